@@ -32,6 +32,7 @@ mod plugin;
 mod policy;
 mod registry;
 mod sandbox;
+mod schemas;
 mod text;
 mod tool;
 mod toolset;

@@ -35,9 +35,14 @@ pub(crate) type Native = (Arc<Declared>, NativeFunction);
 
 pub(crate) fn check(tools: Vec<NativeTool>) -> Result<Vec<Native>, HostError> {
     let mut names = HashSet::new();
-    let check = |NativeTool { spec, function }| match names.insert(spec.name.clone()) {
-        true => Ok((Arc::new(Declared::checked(spec)?), function)),
-        false => Err(format!("two tools are named `{}`", spec.name)),
+    let check = |NativeTool { spec, function }| {
+        spec.check()?;
+        if !names.insert(spec.name.clone()) {
+            return Err(format!("two tools are named `{}`", spec.name));
+        }
+        let declared = Declared::new(spec);
+        declared.with_schemas(|_| Ok(())).map_err(|failure| failure.message)?;
+        Ok((Arc::new(declared), function))
     };
     tools.into_iter().map(check).collect::<Result<_, _>>().map_err(HostError::NativeTool)
 }

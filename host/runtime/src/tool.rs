@@ -1,15 +1,15 @@
 //! A tool: what it says about itself, and what runs when it is called.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::arguments::Schema;
 use crate::executor::Lane;
 use crate::native::NativeFunction;
 use crate::plugin::Plugin;
 use crate::sandbox::Grants;
+use crate::schemas::{LazySchemas, Schemas};
 use crate::text::shortened;
 use crate::{ErrorKind, Failure, PluginId};
 
@@ -38,6 +38,18 @@ impl ToolSpec {
     pub fn new(name: impl Into<String>, description: impl Into<String>, input_schema: Value) -> Self {
         let (name, description) = (name.into(), description.into());
         Self { name, description, input_schema, output_schema: None, effect: Effect::Mutating }
+    }
+
+    /// All of the rules for a tool but that its schemas compile.
+    pub(crate) fn check(&self) -> Result<(), String> {
+        let name = shortened(&self.name, 2 * LONGEST_NAME);
+        if !is_valid_name(&self.name) {
+            return Err(format!("the tool name {name:?} must match ^[A-Za-z_][A-Za-z0-9_-]{{0,63}}$ and hold no `__`"));
+        }
+        if self.input_schema.get("type").is_none_or(|root| root != "object") {
+            return Err(format!(r#"the input schema of `{name}` must have "type": "object" at its root"#));
+        }
+        Ok(())
     }
 }
 
@@ -128,15 +140,10 @@ impl std::fmt::Debug for Tool {
     }
 }
 
-/// A spec with its schemas, which are compiled once, and after a warm start only if the tool is called.
+/// A spec with its schemas.
 pub(crate) struct Declared {
     pub spec: ToolSpec,
-    schemas: Arc<OnceLock<Result<Schemas, String>>>,
-}
-
-pub(crate) struct Schemas {
-    pub input: Schema,
-    pub output: Option<Schema>,
+    pub schemas: Arc<LazySchemas>,
 }
 
 impl Declared {
@@ -144,39 +151,13 @@ impl Declared {
         Self { spec, schemas: Arc::default() }
     }
 
-    /// As `new`, for a spec that has not yet been held to the rules.
-    pub fn checked(spec: ToolSpec) -> Result<Self, String> {
-        let name = shortened(&spec.name, 2 * LONGEST_NAME).into_owned();
-        if !is_valid_name(&spec.name) {
-            return Err(format!("the tool name {name:?} must match ^[A-Za-z_][A-Za-z0-9_-]{{0,63}}$ and hold no `__`"));
-        }
-        if spec.input_schema.get("type").is_none_or(|root| root != "object") {
-            return Err(format!(r#"the input schema of `{name}` must have "type": "object" at its root"#));
-        }
-        let declared = Self::new(spec);
-        declared.schemas().map_err(|failure| failure.message)?;
-        Ok(declared)
-    }
-
     pub fn described_as(&self, description: String) -> Self {
         Self { spec: ToolSpec { description, ..self.spec.clone() }, schemas: self.schemas.clone() }
     }
 
-    /// The schemas, if asking costs nothing.
-    pub fn compiled_schemas(&self) -> Option<&Schemas> {
-        self.schemas.get()?.as_ref().ok()
-    }
-
-    pub fn schemas(&self) -> Result<&Schemas, Failure> {
-        let ToolSpec { name, input_schema, output_schema, .. } = &self.spec;
-        let compile = |which: &str, schema: &Value| {
-            Schema::compile(schema).map_err(|error| format!("the {which} schema of `{name}` is unusable: {error}"))
-        };
-        let compile_both = || {
-            let output = output_schema.as_ref().map(|schema| compile("output", schema)).transpose()?;
-            Ok(Schemas { input: compile("input", input_schema)?, output })
-        };
-        self.schemas.get_or_init(compile_both).as_ref().map_err(|reason| Failure::new(ErrorKind::Failed, reason))
+    /// Checks a value with the schemas, and compiles them first if need be.
+    pub fn with_schemas<T>(&self, check: impl FnOnce(&Schemas) -> Result<T, Failure>) -> Result<T, Failure> {
+        self.schemas.with(&self.spec, check).map_err(|reason| Failure::new(ErrorKind::Failed, reason))?
     }
 }
 

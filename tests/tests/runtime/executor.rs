@@ -92,6 +92,21 @@ async fn a_full_plugin_queues_then_refuses_and_others_go_on() {
 }
 
 #[tokio::test]
+async fn calls_whose_arguments_are_slow_to_check_have_a_bounded_queue_too() {
+    let home = Sandbox::with(&["words"]).config("[plugins.slow]\nlimits = { concurrency = 1, queue = 0 }");
+    let branch = |extra: &str| json!({"type": "object", "properties": {"v": {"$ref": "#"}, extra: {}}});
+    let doubling = json!({"type": "object", "anyOf": [branch("a"), branch("b")]});
+    home.install("slow", Handmade::with_schema("slow", &doubling).wasm());
+    let host = home.host().await;
+    let mut first = Box::pin(call(&host, "slow", (0..60).fold(json!(1), |inner, _| json!({"v": inner}))));
+    assert!(futures::poll!(&mut first).is_pending());
+
+    assert_has(failed(call(&host, "slow", json!({})).await, Overloaded), "did not run");
+    assert!(call(&host, "word_count", json!({"text": ""})).await.success);
+    assert_has(failed(first.await, InvalidArguments), "takes too long");
+}
+
+#[tokio::test]
 async fn the_host_has_a_limit_of_its_own_and_a_wait_ends() {
     let config =
         "[host]\nconcurrency = 1\n[plugins.rogue]\nlimits.timeout = '1h'\n[plugins.words]\nlimits.timeout = '20ms'";

@@ -67,6 +67,19 @@ fn each_broken_plugin_is_reported_with_its_file_and_cause_and_the_others_load() 
 }
 
 #[tokio::test]
+async fn schemas_that_are_small_but_compile_to_gigabytes_are_refused_outside_the_host() {
+    let pattern = |n: u32| (format!("p{n}"), json!({"pattern": format!(r"\p{{L}}{{150}}{n}")}));
+    let schema = json!({"type": "object", "properties": serde_json::Map::from_iter((0..2).map(pattern))});
+    let tools = (0..2000).map(|n| (format!("t{n}"), schema.to_string(), None)).collect();
+    let home = Sandbox::with(&["words"]);
+    home.install("heavy", Handmade { tools, ..Handmade::echo("echo") }.wasm());
+
+    let host = home.builder().load().await.unwrap();
+    assert_eq!(names(&host), ["word_count"]);
+    assert_has(&host.catalog().problems()[0].reason, "its schemas take more than 512 MiB of memory");
+}
+
+#[tokio::test]
 async fn a_warm_start_runs_no_compiler_and_no_guest() {
     let home = Sandbox::with(&["words"]).own_cache();
     let slow = "(local $n i32) (loop (br_if 0 (i32.lt_u (local.tee $n (i32.add (local.get $n) (i32.const 1))) (i32.const 50000000))))";

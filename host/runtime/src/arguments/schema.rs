@@ -1,10 +1,9 @@
 //! A compiled schema, and the steps that arguments take through it.
 
-use std::sync::{Arc, mpsc};
+use std::sync::Arc;
 use std::thread;
-use std::time::Duration;
 
-use jsonschema::{Draft, PatternCache, ReferencingError, Registry, ValidationError, Validator};
+use jsonschema::{Draft, PatternCache, PatternOptions, ReferencingError, Registry, ValidationError, Validator};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
@@ -21,9 +20,6 @@ use crate::Arguments;
 pub(super) const BASE_URI: &str = "json-schema:///";
 
 const MAX_BYTES: usize = 4 << 20;
-
-/// The compiler's last pass is out of the budget's sight. The limit on references makes it end, but not always soon.
-const COMPILE_DEADLINE: Duration = Duration::from_secs(20);
 
 /// About a millisecond of steps.
 const CHEAP_STEPS: usize = 200_000;
@@ -73,20 +69,23 @@ pub(crate) struct Schema {
     part_names: Vec<String>,
     name_patterns: Vec<Arc<Pattern>>,
     has_defaults: bool,
+    pub(crate) has_patterns: bool,
 }
 
 impl Schema {
-    /// Compiles a schema of draft 2020-12, or of the draft that it names.
+    /// Compiles a schema of draft 2020-12, or of the draft that it names. The budget sees neither its memory nor its
+    /// last pass, so a stranger's schema is tried in a child process first.
     pub(crate) fn compile(source: &Value) -> Result<Self, SchemaError> {
         let bytes = Survey::of(source).map_err(SchemaError::Limit)?.bytes;
         if bytes > MAX_BYTES {
             return Err(SchemaError::Limit(format!("it is larger than {} MiB", MAX_BYTES >> 20)));
         }
         // The compiler recurses where no budget sees it, so it gets a stack that the deepest schema fits in.
-        let (source, (sender, receiver)) = (source.clone(), mpsc::channel());
         let compiler = thread::Builder::new().name("schema".to_owned()).stack_size(Budget::COMPILE_STACK);
-        compiler.spawn(move || _ = sender.send(Budget::to_compile(bytes).run(|| Self::build(&source))))?;
-        receiver.recv_timeout(COMPILE_DEADLINE).map_err(|_| Exceeded::Time)??
+        thread::scope(|scope| {
+            let compiling = compiler.spawn_scoped(scope, || Budget::to_compile(bytes).run(|| Self::build(source)))?;
+            compiling.join().map_err(|_| Exceeded::Panic)??
+        })
     }
 
     fn build(source: &Value) -> Result<Self, SchemaError> {
@@ -101,6 +100,7 @@ impl Schema {
         let registry = Registry::new().draft(draft).add(BASE_URI, source)?.prepare()?;
         let patterns = Patterns::default();
         let parts = outline::read(source, draft, &registry, &patterns)?;
+        let has_patterns = !patterns.is_empty();
 
         let options = jsonschema::options_for::<Metered>()
             .offline()
@@ -109,6 +109,7 @@ impl Schema {
             .with_format("duration", jsonschema::formats::is_valid_duration)
             .with_format("regex", |it| it.len() <= pattern::MAX_LENGTH && jsonschema::formats::is_valid_regex(it))
             .with_pattern_cache(PatternCache::new())
+            .with_pattern_options(PatternOptions::fancy_regex().dfa_size_limit(pattern::DFA_BYTES))
             .with_keyword("pattern", move |_, source, _| {
                 let source = source.as_str().ok_or_else(|| ValidationError::schema("a pattern must be a string"))?;
                 Ok(Box::new(PatternKeyword(patterns.get(source).map_err(ValidationError::schema)?)))
@@ -123,7 +124,8 @@ impl Schema {
 
         let name_patterns = parts.iter().flat_map(|part| &part.patterns).map(|(it, _)| it.clone()).collect();
         let source = source.clone();
-        let mut schema = Self { source, parts, whole, by_part, part_names, name_patterns, has_defaults: false };
+        let mut schema =
+            Self { source, parts, whole, by_part, part_names, name_patterns, has_defaults: false, has_patterns };
         for id in 0..schema.parts.len() {
             let mut defaults = std::mem::take(&mut schema.parts[id].defaults);
             defaults.retain_mut(|default| {

@@ -26,7 +26,7 @@ impl Examination {
         if size > limits.arguments.bytes() {
             return Err(invalid(format!("The arguments are larger than the limit of {}.", limits.arguments)));
         }
-        let is_cheap = self.tool.declared.compiled_schemas().is_some_and(|schemas| schemas.input.is_cheap(size));
+        let is_cheap = self.tool.declared.schemas.are_ready_and(|schemas| schemas.input.is_cheap(size));
         if is_cheap && !self.catalog.config.policy.has_loops(&self.tool) {
             return self.finish(sent);
         }
@@ -41,7 +41,7 @@ impl Examination {
         if matches!(&sent, Arguments::Text(text) if !weight::fit([text].into_iter(), memory.bytes())) {
             return Err(invalid(format!("The arguments have too many values to fit in {memory} of memory.")));
         }
-        let args = tool.declared.schemas()?.input.accept(sent, config.repair_arguments).map_err(invalid)?;
+        let args = tool.declared.with_schemas(|it| it.input.accept(sent, config.repair_arguments).map_err(invalid))?;
         let facts = Facts {
             args: &args,
             context,

@@ -1,31 +1,29 @@
-//! Compiling a component, apart from the host: a hostile one can take minutes and gigabytes, or crash the compiler.
+//! Compiling, apart from the host: a hostile component or schema can take minutes and gigabytes, or crash the compiler.
 
 use std::ffi::OsString;
-use std::io::{self, Read, Write};
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::io;
 use std::path::PathBuf;
 use std::process::Stdio;
-use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::io::AsyncWriteExt;
-use wasmtime::Engine;
 
-use super::incremental::Functions;
+use super::LoadError;
+use super::job::{Job, Order, REFUSED};
 use super::shelf::Shelf;
-use super::{LoadError, exits};
 use crate::config::HostLimits;
-use crate::platform;
-use crate::sandbox::{Layout, Sandbox};
+use crate::sandbox::Sandbox;
 use crate::text::shortened;
+use crate::{ToolSpec, platform, schemas};
 
-/// The child's exit status when the component is at fault. Its reason is on stderr.
-const REFUSED: u8 = 65;
+/// For all of a plugin's schemas. The largest manifest of usual ones takes under a second.
+const SCHEMA_TIMEOUT: Duration = Duration::from_secs(20);
 
-/// Where components are compiled.
+/// Where components are compiled, and their schemas first tried.
 #[derive(Debug, Clone)]
 pub enum Compiler {
-    /// In a child process, under a deadline and a memory limit. The command must call [`compile_for_parent`].
+    /// In a child process, under a deadline and a memory limit. The command must call
+    /// [`compile_for_parent`](crate::compile_for_parent).
     Command {
         /// The program.
         program: PathBuf,
@@ -37,7 +35,8 @@ pub enum Compiler {
 }
 
 impl Compiler {
-    /// The running program, started again with these arguments, on which it must call [`compile_for_parent`].
+    /// The running program, started again with these arguments, on which it must call
+    /// [`compile_for_parent`](crate::compile_for_parent).
     pub fn this_program(args: impl IntoIterator<Item = impl Into<OsString>>) -> io::Result<Self> {
         Ok(Self::Command { program: platform::this_program()?, args: args.into_iter().map(Into::into).collect() })
     }
@@ -49,10 +48,39 @@ impl Compiler {
         shelf: &Shelf,
         wasm: Vec<u8>,
     ) -> Result<Vec<u8>, LoadError> {
-        let timeout = limits.compile_timeout.0;
-        let job = Job { layout: sandbox.layout, shelf: shelf.clone(), memory: limits.compile_memory.0, timeout };
+        let (job, timeout) = (Job::Compile { layout: sandbox.layout, shelf: shelf.clone() }, limits.compile_timeout.0);
+        let ended = self.run(sandbox, limits, job, timeout, wasm).await?.ok_or_else(|| {
+            let timeout = humantime::format_duration(timeout);
+            LoadError::Compiler(format!("took longer than the {timeout} of `compile_timeout`"))
+        })?;
+        ended.map_err(LoadError::Invalid)
+    }
+
+    /// Fails unless the host can compile all of these tools' schemas, in good time and room.
+    pub(super) async fn try_schemas(
+        &self,
+        sandbox: &Sandbox,
+        limits: &HostLimits,
+        tools: &[ToolSpec],
+    ) -> Result<(), LoadError> {
+        let written = Vec::from_iter(tools.iter().flat_map(schemas::Written::of));
+        let input = serde_json::to_vec(&written).expect("text can be written as JSON");
+        let ended = self.run(sandbox, limits, Job::TrySchemas, SCHEMA_TIMEOUT, input).await?;
+        let too_slow = || Err(format!("its schemas take longer than {SCHEMA_TIMEOUT:?} to compile"));
+        ended.unwrap_or_else(too_slow).map(drop).map_err(LoadError::Manifest)
+    }
+
+    /// What the job came to. None if it was stopped at its timeout.
+    async fn run(
+        &self,
+        sandbox: &Sandbox,
+        limits: &HostLimits,
+        job: Job,
+        timeout: Duration,
+        input: Vec<u8>,
+    ) -> Result<Option<Result<Vec<u8>, String>>, LoadError> {
         let Self::Command { program, args } = self else {
-            return sandbox.workers.blocking(move || job.compile(&wasm)).await?.map_err(LoadError::Invalid);
+            return Ok(Some(sandbox.workers.blocking(move || job.run(&input)).await?));
         };
         let mut command = tokio::process::Command::new(program);
         command.args(args).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
@@ -60,23 +88,18 @@ impl Compiler {
         let unusable = |cause: String| LoadError::Host(format!("the compiler {} failed: {cause}", program.display()));
         let mut child = command.spawn().map_err(|error| unusable(error.to_string()))?;
 
+        let header = format!("{}\n", serde_json::json!(Order { job, memory: limits.compile_memory.0, timeout }));
         let mut stdin = child.stdin.take().expect("stdin is piped");
         // A child that stops reading says why in its exit status.
-        let feed = async move { stdin.write_all(&job.header()).await.and(stdin.write_all(&wasm).await) };
-        let (_, ended) = tokio::time::timeout(timeout, async { tokio::join!(feed, child.wait_with_output()) })
-            .await
-            .map_err(|_| {
-                LoadError::Compiler(format!(
-                    "took longer than the {} of `compile_timeout`",
-                    humantime::format_duration(timeout)
-                ))
-            })?;
+        let feed = async move { stdin.write_all(header.as_bytes()).await.and(stdin.write_all(&input).await) };
+        let ended = tokio::time::timeout(timeout, async { tokio::join!(feed, child.wait_with_output()) }).await;
+        let Ok((_, ended)) = ended else { return Ok(None) };
 
         let ended = ended.map_err(|error| unusable(error.to_string()))?;
         let said = shortened(String::from_utf8_lossy(&ended.stderr).trim(), 1000).into_owned();
         match platform::exit_code(ended.status) {
-            Some(0) => Ok(ended.stdout),
-            Some(code) if code == i32::from(REFUSED) => Err(LoadError::Invalid(said)),
+            Some(0) => Ok(Some(Ok(ended.stdout))),
+            Some(code) if code == i32::from(REFUSED) => Ok(Some(Err(said))),
             Some(_) => Err(unusable(format!("{}: {said}", ended.status))),
             None => {
                 let (status, memory) = (ended.status, limits.compile_memory);
@@ -86,61 +109,4 @@ impl Compiler {
             }
         }
     }
-}
-
-/// The first line that the child reads. The component follows it.
-#[derive(serde::Serialize, serde::Deserialize)]
-struct Job {
-    layout: Layout,
-    shelf: Shelf,
-    memory: u64,
-    timeout: Duration,
-}
-
-impl Job {
-    fn header(&self) -> Vec<u8> {
-        (serde_json::json!(self).to_string() + "\n").into_bytes()
-    }
-
-    fn compile(&self, wasm: &[u8]) -> Result<Vec<u8>, String> {
-        let functions = Functions::of(wasm, &self.shelf).map(Arc::new);
-        let wasm = exits::checked(wasm).map_err(|error| format!("{error:#}"))?;
-        let compile = |layout: Layout| {
-            let mut config = layout.config();
-            if let Some(functions) = &functions {
-                config.enable_incremental_compilation(functions.clone())?;
-            }
-            Engine::new(&config)?.precompile_component(&wasm)
-        };
-        // The usual layout refuses a component that has streams.
-        let either = || compile(self.layout).or_else(|_| compile(Layout::Concurrent));
-        let compiled = catch_unwind(AssertUnwindSafe(either)).map_err(|_| "it made the compiler panic".to_owned())?;
-        let code = compiled.map_err(|error| format!("{error:#}"))?;
-        functions.inspect(|functions| functions.keep());
-        Ok(code)
-    }
-}
-
-/// The child's side of [`Compiler::Command`]: compiles stdin to stdout. Exit with the status that it returns.
-pub fn compile_for_parent() -> u8 {
-    let work = || -> io::Result<Result<(), String>> {
-        let (mut header, mut wasm) = (String::new(), Vec::new());
-        io::stdin().read_line(&mut header)?;
-        let job: Job = serde_json::from_str(&header)?;
-        // The parent's deadline comes first. This one is for when the parent has died.
-        let cpu = job.timeout.saturating_add(Duration::from_secs(1)).saturating_mul(platform::cores() as u32);
-        platform::confine_this_process(job.memory, cpu)?;
-        io::stdin().read_to_end(&mut wasm)?;
-        match job.compile(&wasm) {
-            Ok(code) => io::stdout().write_all(&code).and_then(|()| io::stdout().flush()).map(Ok),
-            Err(reason) => Ok(Err(reason)),
-        }
-    };
-    let (status, reason) = match work() {
-        Ok(Ok(())) => return 0,
-        Ok(Err(reason)) => (REFUSED, reason),
-        Err(error) => (1, error.to_string()),
-    };
-    let _ = writeln!(io::stderr(), "{reason}");
-    status
 }

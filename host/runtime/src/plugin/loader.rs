@@ -4,7 +4,7 @@ use std::fs::{File, Metadata};
 use std::io;
 use std::path::Path;
 use std::sync::Arc;
-use std::time::{Instant, SystemTime};
+use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -65,11 +65,10 @@ pub(crate) struct Loader {
     building: Semaphore,
 }
 
-/// A component that is ready, and how much of the work of calling it is done.
+/// A component that is ready, with its code if that had to be mapped.
 struct Loaded {
     sha256: String,
     manifest: Manifest,
-    tools: Option<Vec<Arc<Declared>>>,
     code: Option<Code>,
 }
 
@@ -102,12 +101,11 @@ impl Loader {
 
     pub async fn load(self: &Arc<Self>, path: &Path) -> Result<Plugin, LoadError> {
         let name = plugin_name(path)?;
-        let Loaded { sha256, manifest, tools, code } = self.fetch(path).await?;
-        let unchecked = || manifest.tools.into_iter().map(|spec| Arc::new(Declared::new(spec))).collect();
+        let Loaded { sha256, manifest, code } = self.fetch(path).await?;
         Ok(Plugin {
             id: Arc::new(PluginId { name, sha256 }),
             path: path.to_owned(),
-            tools: tools.unwrap_or_else(unchecked),
+            tools: manifest.tools.into_iter().map(|spec| Arc::new(Declared::new(spec))).collect(),
             needs: manifest.needs,
             code: OnceCell::new_with(code),
             loader: self.clone(),
@@ -144,7 +142,7 @@ impl Loader {
             .await?;
         drop(turn);
         if let Some(verdict) = verdict {
-            return Ok(Loaded { sha256, manifest: verdict?, tools: None, code: None });
+            return Ok(Loaded { sha256, manifest: verdict?, code: None });
         }
 
         // Read again only now, so that files which wait for their turn hold no memory.
@@ -164,7 +162,6 @@ impl Loader {
     }
 
     async fn build(self: &Arc<Self>, sha256: String, wasm: Vec<u8>) -> Result<Loaded, LoadError> {
-        let deadline = Instant::now() + self.limits.compile_timeout.0;
         let (docs, wasm) = self.blocking(move |_| Ok((Docs::read(&wasm), wasm))).await?;
         let code = match self.cached_code(&sha256).await? {
             Some(Ok(code)) => code,
@@ -176,11 +173,9 @@ impl Loader {
             LoadError::Describe(failure) if failure.kind == ErrorKind::Overloaded => failure.into(),
             other => other,
         })?;
-        self.blocking(move |_| {
-            let tools = manifest.check(deadline).map_err(LoadError::Manifest)?;
-            Ok(Loaded { sha256, manifest, tools: Some(tools), code: Some(code) })
-        })
-        .await
+        manifest.check().map_err(LoadError::Manifest)?;
+        self.compiler.try_schemas(&self.sandbox, &self.limits, &manifest.tools).await?;
+        Ok(Loaded { sha256, manifest, code: Some(code) })
     }
 
     async fn compile(self: &Arc<Self>, sha256: &str, wasm: Vec<u8>) -> Result<Code, LoadError> {

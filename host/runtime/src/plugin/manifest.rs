@@ -1,14 +1,11 @@
 //! What a plugin is, and the rules that it must meet to load.
 
 use std::collections::HashSet;
-use std::sync::Arc;
-use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
 use super::{Needs, Skipped};
 use crate::ToolSpec;
-use crate::tool::Declared;
 
 const MOST_TOOLS: usize = 2000;
 
@@ -27,8 +24,8 @@ pub struct Manifest {
 }
 
 impl Manifest {
-    /// Compiles every schema. One takes a bounded time, but a plugin can have many, hence the deadline.
-    pub(super) fn check(&self, deadline: Instant) -> Result<Vec<Arc<Declared>>, String> {
+    /// All of the rules but that its schemas compile.
+    pub(super) fn check(&self) -> Result<(), String> {
         // A file that is cut off between two sections can be a valid component with nothing in it.
         if self.tools.is_empty() {
             return Err("it has no tools".into());
@@ -37,16 +34,9 @@ impl Manifest {
             return Err(format!("it has {} tools, and the limit is {MOST_TOOLS}", self.tools.len()));
         }
         let mut names = HashSet::new();
-        let check = |spec| {
-            let declared = Declared::checked(ToolSpec::clone(spec))?;
-            if !names.insert(declared.spec.name.clone()) {
-                return Err(format!("it declares `{}` twice", declared.spec.name));
-            }
-            if Instant::now() > deadline {
-                return Err("its schemas take too long to compile".into());
-            }
-            Ok(Arc::new(declared))
-        };
-        self.tools.iter().map(check).collect()
+        self.tools.iter().try_for_each(|spec| {
+            spec.check()?;
+            if names.insert(&spec.name) { Ok(()) } else { Err(format!("it declares `{}` twice", spec.name)) }
+        })
     }
 }

@@ -6,6 +6,7 @@ mod contract;
 mod exits;
 mod functions;
 mod incremental;
+mod job;
 mod loader;
 mod manifest;
 mod needs;
@@ -20,8 +21,9 @@ use std::time::Instant;
 use tokio::sync::OnceCell;
 use wasmtime::component::{Component, InstancePre};
 
-pub use compiler::{Compiler, compile_for_parent};
+pub use compiler::Compiler;
 pub use functions::Skipped;
+pub use job::compile_for_parent;
 pub use loader::LoadError;
 pub(crate) use loader::Loader;
 pub use manifest::Manifest;

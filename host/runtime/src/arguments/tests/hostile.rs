@@ -45,6 +45,30 @@ fn oversized_schemas_do_not_load() {
 }
 
 #[test]
+fn patterns_that_would_take_much_memory_to_match_do_not_load() {
+    let groups = "(a?)".repeat(300) + r"\p{L}{100}";
+    let many: Vec<Value> = (0..1100).map(|n| json!({"pattern": format!("a[ab]{{9}}{n}")})).collect();
+    let automata: Vec<Value> = (0..30).map(|n| json!({"pattern": format!("{}{n}", "(?=a+b)".repeat(20))})).collect();
+    for schema in [
+        json!({"pattern": groups}),
+        json!({"patternProperties": {&groups: {}}}),
+        json!({"allOf": many}),
+        json!({"allOf": automata}),
+    ] {
+        assert!(load_error(schema).contains("could take over 256 MiB"));
+    }
+    let name = field(json!({"pattern": r"^(\p{L}|\p{N}|[ '-]){1,100}$"}));
+    assert!(accept(&name, r#"{"v":"Zoë d'Arc 2"}"#).is_ok() && accept(&name, r#"{"v":"Zoë!"}"#).is_err());
+}
+
+#[test]
+fn json_inside_strings_cannot_swell() {
+    let text = format!("[{}[]]", "[],".repeat(800_000));
+    let refused = field(json!({"type": "array"})).accept(json!({"v": text}).into(), true);
+    assert!(refused.unwrap_err().contains("too many JSON values"));
+}
+
+#[test]
 fn the_deepest_schema_and_the_deepest_value_work() {
     let deep = compile((0..125).fold(json!({"type": "integer"}), |inner, _| json!({"additionalProperties": inner})));
     assert_eq!(accept(&deep, &nested(125, "\"1\"")).unwrap(), nested(125, "1"));
