@@ -91,10 +91,13 @@ impl Number {
         let (sum, exact) = (&self.value + &other.value, self.exact && other.exact);
         // Where the terms cancel, what is left below their trusted digits is only rounding error.
         let rounded_terms = [self, other].into_iter().filter(|term| !term.exact && !term.value.is_zero());
-        match rounded_terms.map(Self::magnitude).max() {
-            Some(magnitude) => Self::new(round_to_places(&sum, TRUSTED_DIGITS as isize - magnitude), false),
-            None => Self::new(sum, exact),
+        let Some(magnitude) = rounded_terms.map(Self::magnitude).max() else { return Self::new(sum, exact) };
+        let places = TRUSTED_DIGITS as isize - magnitude;
+        let sum = Self::new(round_to_places(&sum, places), false)?;
+        if places + sum.magnitude().max(0) < SHOWN_DIGITS as isize {
+            return Err("large rounded values cancel here and leave too few digits: subtract them first".to_owned());
         }
+        Ok(sum)
     }
 
     pub fn multiply(&self, other: &Self) -> Computed {

@@ -88,13 +88,22 @@ impl<'a> Parser<'a> {
         }
         let mut arguments = vec![self.sum()?];
         while self.take(&[","]) {
-            // In `max(1,000, 5)` the writer means two numbers, not three.
-            if self.rest.starts_with('0') && self.rest[1..].starts_with(|c: char| c.is_ascii_digit()) {
-                return Err(NO_SEPARATORS.to_owned());
+            // `mod` has no other count of arguments to be taken for.
+            if name != "mod" && self.follows_a_separator() {
+                return Err(format!("{NO_SEPARATORS}, and put a space after each comma between arguments"));
             }
             arguments.push(self.sum()?);
         }
         if self.take(&[")"]) { functions::call(&name, &arguments) } else { Err(self.expected("`,` or `)`")) }
+    }
+
+    /// Whether the comma just taken could be inside a number, as in `max(1,250, 980)` and `max(1,05, 2)`.
+    fn follows_a_separator(&self) -> bool {
+        let before = &self.expression[..self.expression.len() - self.rest.len() - 1];
+        let before = before.bytes().rev().take_while(|byte| byte.is_ascii_digit() || *byte == b'.');
+        let after = self.rest.bytes().take_while(u8::is_ascii_digit).count();
+        let may_be_thousands = (1..=3).contains(&before.clone().count()) && before.clone().all(|byte| byte != b'.');
+        (after == 3 && may_be_thousands) || (after > 1 && self.rest.starts_with('0'))
     }
 
     fn number(&mut self) -> Computed {

@@ -67,8 +67,18 @@ fn convert_time(
     to_timezone: &str,
 ) -> Result<Moment> {
     let from = from_timezone.as_deref().map(parse::zone).transpose()?;
-    let missing = || Err(Error::invalid_arguments("`time` has no offset, so give `from_timezone`"));
-    Ok(parse::moment(time, from, missing)?.with_time_zone(parse::zone(to_timezone)?).into())
+    let missing = || Error::invalid_arguments("`time` has no offset, so give `from_timezone`");
+    let moment = parse::moment(time, None, || from.clone().ok_or_else(missing))?;
+    if let Some(offset) = from.map(|zone| zone.to_offset(moment.timestamp()))
+        && offset != moment.offset()
+        && !parse::is_now(time)
+    {
+        return Err(Error::invalid_arguments(format_args!(
+            "`time` has the offset {}, but `from_timezone` is at {offset} then: leave one of them out",
+            moment.offset()
+        )));
+    }
+    Ok(moment.with_time_zone(parse::zone(to_timezone)?).into())
 }
 
 /// Adds a duration to a date or time, or subtracts one. Days and longer units keep the time on the clock; hours and shorter ones are time that passes.
@@ -82,11 +92,7 @@ fn add_time(
     timezone: Option<String>,
 ) -> Result<Moment> {
     let start = in_zone_or_utc(time, timezone.as_deref())?;
-    let span: Span = duration.trim().parse().map_err(|_| {
-        Error::invalid_arguments(format_args!(
-            "`{duration}` is not a duration such as `1 month 2 days` or `-90 minutes`"
-        ))
-    })?;
+    let span = parse::duration(duration)?;
     let end = start.checked_add(span).map_err(Error::invalid_arguments)?;
     Ok(Moment { note: choices_made(&start, span)?, ..end.into() })
 }
@@ -104,12 +110,16 @@ fn time_difference(
     if timezone.is_none() && parse::has_offset(start) != parse::has_offset(end) {
         return Err(Error::invalid_arguments("only one of `start` and `end` has an offset, so give `timezone`"));
     }
+    let are_dates = parse::is_date(start) && parse::is_date(end);
     let start = in_zone_or_utc(start, timezone.as_deref())?;
-    let end = in_zone_or_utc(end, timezone.as_deref())?.with_time_zone(start.time_zone().clone());
+    let end = in_zone_or_utc(end, timezone.as_deref())?;
+    let local_end = end.with_time_zone(start.time_zone().clone());
+    // A day whose midnight is skipped starts late, and is still a whole day.
+    let until = |unit| if are_dates { start.date().until((unit, end.date())) } else { start.until((unit, &local_end)) };
     let total_seconds = start.duration_until(&end).as_secs_f64();
     Ok(Difference {
-        duration: format!("{:#}", start.until((Unit::Year, &end))?),
-        days: start.until((Unit::Day, &end))?.get_days(),
+        duration: format!("{:#}", until(Unit::Year)?),
+        days: until(Unit::Day)?.get_days(),
         total_hours: total_seconds / 3600.0,
         total_seconds,
     })

@@ -1,11 +1,11 @@
 //! jq filters, run by jaq.
 
 mod compile;
-
-use std::fmt::Write;
+mod regex;
 
 use jaq_core::{Ctx, Exn, Vars, data::JustLut};
 use jaq_json::Val;
+use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 use toolcell_sdk::{Error, Result, Value, tool};
 
@@ -13,7 +13,7 @@ const MAX_OUTPUT: usize = 1 << 20;
 const MAX_ERROR: usize = 500;
 
 /// Runs a jq filter on JSON, to select, reshape, sort, group or total it. Prints each result as one line of JSON.
-/// The dialect is jaq: `.a.b = 1` needs `.a` to exist (`setpath` does not), and division gives a float, as `2.0`.
+/// The dialect is jaq: `.a.b = 1` needs `.a` to exist (`setpath` does not), `.[0]` of an object is null, `%` keeps fractions, and division gives a float, as `2.0`.
 #[tool(read_only)]
 fn jq(
     /// For example `.items | map(.price) | add`.
@@ -42,7 +42,7 @@ fn jq(
         })?;
         for result in filter.id.run((Ctx::<JustLut<Val>>::new(&filter.lut, Vars::new([])), value)) {
             match result {
-                Ok(result) => writeln!(output, "{result}")?,
+                Ok(result) => output.extend([&to_json(&result)?, "\n"]),
                 Err(exception) => return stopped(exception).map(|()| finish(output)),
             }
             if output.len() > MAX_OUTPUT {
@@ -51,6 +51,18 @@ fn jq(
         }
     }
     Ok(finish(output))
+}
+
+/// jaq's values are more than JSON has.
+fn to_json(result: &Val) -> Result<String> {
+    let text = result.to_string();
+    let Err(error) = serde_json::from_str::<IgnoredAny>(&text) else { return Ok(text) };
+    let rest = &text[text.floor_char_boundary(error.column().saturating_sub(1))..];
+    Err(Error::invalid_arguments(format_args!(
+        "a result is not JSON at `{}`: an object's key must be a string, so use `tostring`, \
+         and there is no NaN or Infinity, such as division by zero gives",
+        &rest[..rest.floor_char_boundary(30)]
+    )))
 }
 
 fn finish(mut output: String) -> String {

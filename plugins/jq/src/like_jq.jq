@@ -8,10 +8,11 @@ def delpaths($paths):
     else [range(length)] as $indices | set($indices[$keys[]] | if isarray then .[] end) as $gone
       | [.[$indices[] | select($gone[.] | not)]]
     end;
+  # Looking at the value between two updates would copy all of it for each.
   if any($paths[]; . == []) then null
-  else reduce ($paths | group_by(.[:-1]) | reverse[]) as $siblings (.;
-    $siblings[0][:-1] as $parent
-    | if getpath($parent) == null then . else getpath($parent) |= without([$siblings[][-1]]) end)
+  else [($paths | group_by(.[:-1]) | reverse[]) as $siblings | select(getpath($siblings[0][:-1]) != null) | $siblings]
+    as $families
+    | reduce $families[] as $siblings (.; getpath($siblings[0][:-1]) |= without([$siblings[][-1]]))
   end;
 def del(f): delpaths([path(f)]);
 
@@ -22,6 +23,7 @@ def setpath($path; $value):
     | if isarray and ($key | isnumber) then . + [range(length; $key + 1) | null] end
     | .[$key] |= setpath($path[1:]; $value)
   end;
+def pick(f): reduce path_value(f) as [$path, $value] (null; setpath($path; $value));
 
 def from_entries:
   reduce .[] as $entry ({};
@@ -35,7 +37,18 @@ def join($separator): map(if . == null then "" end) | _jaq_join($separator);
 def _jaq_tonumber: tonumber;
 def tonumber: . as $text | [_jaq_tonumber] | if length == 1 then .[0] else error("\($text | tojson) is not a number") end;
 
-def scan(re; flags): match(re; "g" + (flags // "")) | if .captures == [] then .string else [.captures[].string] end;
+def _named: [.captures[] | select(.name) | {(.name): .string}] | add + {};
+def match(re; flags): _pieces(re; flags // "")[] | objects;
+def match(re): match(re; "");
+def test(re; flags): _pieces(re; flags // "") | length > 1;
+def test(re): test(re; "");
+def capture(re; flags): match(re; flags) | _named;
+def capture(re): capture(re; "");
+def sub(re; f; flags): reduce _pieces(re; flags // "")[] as $piece (""; . + ($piece | if isobject then _named | f end));
+def sub(re; f): sub(re; f; "");
+def gsub(re; f; flags): sub(re; f; "g" + flags);
+def gsub(re; f): sub(re; f; "g");
+def scan(re; flags): match(re; "g" + flags) | if .captures == [] then .string else [.captures[].string] end;
 def scan(re): scan(re; "");
 
 def IN(source): . as $value | any(source; . == $value);

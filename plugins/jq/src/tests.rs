@@ -27,6 +27,12 @@ fn gives_what_jq_gives() {
             r#"{"s": "a1 b22"}"#,
             "[\"1\",\"22\"]\n[[\"a\",\"1\"],[\"b\",\"2\"]]",
         ),
+        (r#".s | [scan("(a)?(b)")]"#, r#"{"s": "b ab"}"#, r#"[[null,"b"],["a","b"]]"#),
+        (r#".s | capture("(?<x>a)?(?<y>b)")"#, r#"{"s": "b"}"#, r#"{"x":null,"y":"b"}"#),
+        (r#".s | [match("(x)?(b)"; "g").captures[].offset]"#, r#"{"s": "éb éxb"}"#, "[-1,1,4,5]"),
+        (r#".s | test("^((\\d)|([a-z]))+$"), test("A"; null), test("A"; "i")"#, r#"{"s": "a1"}"#, "true\nfalse\ntrue"),
+        (r#".s | gsub("(?<d>\\d)"; "<\(.d)>"), sub("\\d"; "")"#, r#"{"s": "é1b2"}"#, "\"é<1>b<2>\"\n\"éb2\""),
+        ("pick(.a[].id)", r#"{"a": [{"id": 1, "x": 0}, {"id": 2}], "b": 3}"#, r#"{"a":[{"id":1},{"id":2}]}"#),
         ("map(tonumber?)", r#"["1,000", "1 2", "", "3"]"#, "[3]"),
         ("map(IN(1, 2))", "[1, 3]", "[true,false]"),
         ("INDEX(.id)", r#"[{"id": 7}]"#, r#"{"7":{"id":7}}"#),
@@ -62,6 +68,10 @@ fn mistakes_are_named() {
         (".", r#""hello""#, "raw_input"),
         ("1 + 1", r#""""#, "send null"),
         ("range(1e9)", "1", "1 MiB"),
+        ("{(.): 1}", "2026", "not JSON at `2026:1}`"),
+        ("[1, . / 0]", "1", "not JSON at `Infinity]`"),
+        (r#"test("a")"#, "1", "cannot use 1 as string"),
+        (r#""a" | test("a"; "q")"#, "1", "invalid regex flag: q"),
         ("halt_error", "1", "halted"),
     ] {
         let error = jq(filter, input).unwrap_err();
