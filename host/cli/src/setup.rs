@@ -129,12 +129,21 @@ impl Setup {
         line
     }
 
+    /// The file of the plugin that has this name.
+    pub fn installed(&self, name: &Path) -> Option<PathBuf> {
+        self.plugin_dirs().map(|dir| dir.join(name).with_added_extension("wasm")).find(|file| file.is_file())
+    }
+
+    fn plugin_dirs(&self) -> impl Iterator<Item = &PathBuf> {
+        self.flags.plugins.iter().chain(&self.config.plugin_dirs)
+    }
+
     /// What to tell a user who has no tools.
     pub fn where_plugins_go(&self) -> String {
         if let Some(name) = &self.flags.toolset {
             return format!("Check the entries of the toolset `{name}`.");
         }
-        match self.flags.plugins.iter().chain(&self.config.plugin_dirs).next() {
+        match self.plugin_dirs().next() {
             Some(dir) => format!("Copy a plugin's .wasm file into {}, or pass --plugins DIR.", dir.display()),
             None => "Pass --plugins DIR, or set plugin_dirs in the config.".into(),
         }

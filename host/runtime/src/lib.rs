@@ -38,7 +38,7 @@ mod tool;
 mod toolset;
 mod weight;
 
-pub use arguments::parse_strict;
+pub use arguments::{parse_lenient, parse_strict};
 pub use backends::{Backends, Generations, SharedResults};
 pub use call::{Arguments, Call, Caller, HttpStandIn, Progress, ProgressSink};
 pub use config::quoted as toml_string;

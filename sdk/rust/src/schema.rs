@@ -30,19 +30,27 @@ fn generate<T: JsonSchema>(mut settings: SchemaSettings) -> Schema {
     schema
 }
 
-/// schemars names the Rust type in `format`, and gives the bounds of only the smallest ones.
+/// schemars names the Rust type in `format`. It gives the bounds of only the smallest ones, and a `range` replaces them.
 fn bound_integer(schema: &mut Schema) {
     let (min, max): (i64, u64) = match schema.get("format").and_then(Value::as_str) {
+        Some("int8") => (i8::MIN.into(), i8::MAX as u64),
+        Some("int16") => (i16::MIN.into(), i16::MAX as u64),
         Some("int32") => (i32::MIN.into(), i32::MAX as u64),
         Some("int64") => (i64::MIN, i64::MAX as u64),
         Some("int") => (isize::MIN as i64, isize::MAX as u64),
+        Some("uint8") => (0, u8::MAX.into()),
+        Some("uint16") => (0, u16::MAX.into()),
         Some("uint32") => (0, u32::MAX.into()),
         Some("uint64") => (0, u64::MAX),
         Some("uint") => (0, usize::MAX as u64),
         _ => return,
     };
-    schema.ensure_object().entry("minimum").or_insert(min.into());
-    schema.ensure_object().entry("maximum").or_insert(max.into());
+    if schema.get("minimum").and_then(Value::as_f64).is_none_or(|stated| stated < min as f64) {
+        schema.insert("minimum".into(), min.into());
+    }
+    if schema.get("maximum").and_then(Value::as_f64).is_none_or(|stated| stated > max as f64) {
+        schema.insert("maximum".into(), max.into());
+    }
 }
 
 fn tidy(schema: &mut Schema) {

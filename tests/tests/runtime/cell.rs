@@ -21,6 +21,8 @@ async fn each_misbehaviour_has_its_kind_and_the_next_call_works() {
         ("hoard_handles", json!({}), OutOfMemory, "2048 handles"),
         ("recurse", json!({}), Trap, "recursed too deeply"),
         ("panic", json!({"message": "the kettle is empty"}), Trap, "the kettle is empty"),
+        ("panic", json!({"message": format!("first{}", "-".repeat(9000))}), Trap, "first---"),
+        ("panic", json!({"message": "-".repeat(9000)}), Trap, "- [...] -"),
         ("exit", json!({}), Trap, "exited with status 0"),
         ("random", json!({"bytes": 64 << 20, "times": 1}), Trap, "exceeds limit"),
         ("hand_over", json!({"mib": 20}), OutputTooLarge, "16 MiB"),

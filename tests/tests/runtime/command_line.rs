@@ -65,6 +65,8 @@ fn inspect_shows_imports_and_needs_as_a_config_that_works() {
     let home = home.config(&table).env("VARIABLE", "hush");
     assert_eq!(home.call("file_read", json!({"path": "/data/note"})).text(), "tea");
 
+    assert_eq!(home.run(&["inspect", "probe"]).stdout, report);
+    assert_has(&home.run(&["inspect", "."]).stderr, ". is a directory");
     let broken = home.run(&["inspect", "toolcell.toml"]);
     assert_eq!((broken.status, &*broken.stderr), (1, "error: toolcell.toml: it is not WebAssembly\n"));
 }

@@ -10,7 +10,7 @@ use crate::{Exit, Setup, terminal};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A .wasm file. It need not be installed, and it runs with nothing granted
+    /// A .wasm file, which need not be installed, or the name of a plugin that is. It runs with nothing granted
     file: PathBuf,
     /// Print JSON
     #[arg(long)]
@@ -30,7 +30,13 @@ const GUARDED: [(&str, &str); 8] = [
 ];
 
 pub async fn run(args: Args, setup: Setup) -> anyhow::Result<Exit> {
-    match setup.builder().inspect(&args.file).await {
+    let file = setup.installed(&args.file).filter(|_| !args.file.is_file()).unwrap_or(args.file);
+    if file.is_dir() {
+        let dir = file.display();
+        terminal::error(format_args!("{dir} is a directory: name a .wasm file, such as `toolcell build` makes"));
+        return Ok(Exit::Failed);
+    }
+    match setup.builder().inspect(&file).await {
         Ok((plugin, manifest)) if args.json => {
             let mut all = json!(manifest);
             all["plugin"] = json!(plugin);
@@ -39,7 +45,7 @@ pub async fn run(args: Args, setup: Setup) -> anyhow::Result<Exit> {
         }
         Ok((plugin, manifest)) => terminal::page(&report(&plugin, &manifest)?)?,
         Err(error) => {
-            terminal::error(format_args!("{}: {error}", args.file.display()));
+            terminal::error(format_args!("{}: {error}", file.display()));
             return Ok(Exit::Failed);
         }
     }

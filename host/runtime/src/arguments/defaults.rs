@@ -84,13 +84,13 @@ impl<'a> Filler<'a> {
                     }
                 }
                 for (name, member) in members.iter().filter(|(_, member)| holds_more(member)) {
-                    part.of_member(name).for_each(|id| self.find(id, member, &Path::Field(path, name), gaps));
+                    schema.of_member(part, name).for_each(|id| self.find(id, member, &Path::Field(path, name), gaps));
                 }
             }
             Value::Array(items) => {
                 spend(items.len());
                 for (index, item) in items.iter().enumerate().filter(|(_, item)| holds_more(item)) {
-                    let Some(id) = part.of_item(index) else { break };
+                    let Some(id) = schema.of_item(part, index) else { continue };
                     self.find(id, item, &Path::Item(path, index), gaps);
                 }
             }

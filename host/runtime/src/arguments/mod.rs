@@ -4,6 +4,7 @@
 //! `outline`, but only the `jsonschema` crate says what is valid. A schema is a stranger's, and runs outside the
 //! sandbox, so all of it works under a `budget`.
 
+mod applying;
 mod budget;
 mod defaults;
 mod describe;
@@ -20,5 +21,5 @@ mod schema;
 mod tests;
 
 pub(crate) use names::nearest;
-pub use parse::parse_strict;
+pub use parse::{parse_lenient, parse_strict};
 pub(crate) use schema::Schema;

@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde_json::error::Category;
-use serde_json::{Map, Value, map::Entry};
+use serde_json::{Map, Number, Value, map::Entry};
 
 use super::describe::clip;
 use super::path::Path;
@@ -30,7 +30,7 @@ pub fn parse_strict(text: &str) -> Result<Value, String> {
 }
 
 /// Like [`parse_strict`], but it also reads past a code fence and trailing commas.
-pub(super) fn parse_lenient(text: &str) -> Result<Value, String> {
+pub fn parse_lenient(text: &str) -> Result<Value, String> {
     parse_strict(text).or_else(|error| {
         let bare = unfence(text.trim_start_matches('\u{feff}').trim());
         let mended = blank_trailing_commas(bare);
@@ -101,8 +101,23 @@ impl<'a> Numbers<'a> {
     fn latest(&self) -> &'a str {
         let (found, tokens) = &mut *self.found.borrow_mut();
         let skipped = self.parsed.get() - std::mem::replace(found, self.parsed.get()) - 1;
-        tokens.filter(|token| token.starts_with(|c| matches!(c, '-' | '0'..='9'))).nth(skipped).unwrap_or_default()
+        tokens.filter(|token| is_number(token)).nth(skipped).unwrap_or_default()
     }
+}
+
+fn is_number(token: &str) -> bool {
+    token.starts_with(|c| matches!(c, '-' | '0'..='9'))
+}
+
+/// Whether a number in this JSON has more digits than it keeps when it is read.
+pub(super) fn loses_digits(text: &str) -> bool {
+    let digits = |literal: &str| {
+        let written = literal.split(['e', 'E']).next().unwrap_or_default();
+        written.replace(['-', '.'], "").trim_matches('0').to_owned()
+    };
+    // Any 15 digits come back from a double.
+    let mut long = Tokens(text).filter(|token| token.len() > 15 && is_number(token));
+    long.any(|it| it.parse::<Number>().is_ok_and(|number| digits(&number.to_string()) != digits(it)))
 }
 
 /// Whether a JSON number has only zeros after its point, once the exponent has moved that.
@@ -162,8 +177,10 @@ impl<'de> Visitor<'de> for Strict<'_, '_> {
             return Ok(value.into());
         }
         let literal = self.numbers.latest();
-        let fault = if value.abs() < EXACT_DOUBLES {
-            (!is_whole(literal)).then_some("would be rounded to a whole number")
+        let fault = if !is_whole(literal) {
+            Some("would be rounded to a whole number")
+        } else if value.abs() < EXACT_DOUBLES {
+            None
         } else {
             // JavaScript writes a double below 1e21 in full: its shortest digits, and then zeros.
             let is_double = literal.contains(['.', 'e', 'E']) || literal == value.to_string();

@@ -6,7 +6,7 @@ use super::budget::spend;
 use super::defaults::Room;
 use super::describe::{clip, shown};
 use super::outline::{Id, Kinds, Part, ROOT};
-use super::parse::{EXACT_DOUBLES, Survey, parse_lenient, whole_double};
+use super::parse::{EXACT_DOUBLES, Survey, loses_digits, parse_lenient, whole_double};
 use super::path::Path;
 use super::schema::Schema;
 
@@ -44,7 +44,7 @@ impl Mender<'_> {
             Value::Object(members) => self.members(part, members, path, mode)?,
             Value::Array(items) => {
                 for (index, item) in items.iter_mut().enumerate() {
-                    let Some(id) = part.of_item(index) else { break };
+                    let Some(id) = self.schema.of_item(part, index) else { continue };
                     self.visit(id, item, &Path::Item(path, index), mode)?;
                 }
             }
@@ -53,7 +53,12 @@ impl Mender<'_> {
         // A condition may ask about a value that another part mends, so the unconditional ones go first.
         part.all.iter().try_for_each(|&id| self.visit(id, value, path, mode))?;
         part.choices.iter().try_for_each(|branches| self.choose(branches, value, path, mode))?;
-        self.schema.picked(part, value).into_iter().try_for_each(|id| self.visit(id, value, path, mode))
+        self.schema.picked(part, value).into_iter().try_for_each(|id| {
+            if let (Value::Object(members), Mode::Repair) = (&mut *value, mode) {
+                self.supply(&self.schema.parts[id], part, members);
+            }
+            self.visit(id, value, path, mode)
+        })
     }
 
     /// Reads a string that does not fit as the JSON that it holds.
@@ -65,9 +70,8 @@ impl Mender<'_> {
         }
         let text = value.as_str().unwrap_or_default();
         super::budget::spend_on_parsing(text);
-        let Some(mut held) = parse_lenient(text).ok().filter(|held| !held.is_string() && kinds.allow(held)) else {
-            return Ok(());
-        };
+        let will_do = |held: &Value| !held.is_string() && kinds.allow(held) && !loses_digits(text);
+        let Some(mut held) = parse_lenient(text).ok().filter(will_do) else { return Ok(()) };
         self.visit(id, &mut held, path, Mode::Repair)?;
         // Where no string can do, what is wrong with the value inside makes the better message.
         if !may_be_string || self.schema.fits(id, &held) {
@@ -83,35 +87,51 @@ impl Mender<'_> {
         path: &Path<'_>,
         mode: Mode,
     ) -> Result<(), String> {
-        spend(members.len() + part.defaults.len());
+        spend(members.len());
         if mode == Mode::Repair {
             members.retain(|name, member| {
                 let refuses_null = || part.properties.get(name).is_some_and(|&id| !self.schema.fits(id, member));
                 !(member.is_null() && refuses_null() && !part.required.contains(name))
             });
-            for default in &part.defaults {
-                if default.required && !members.contains_key(&default.name) {
-                    members.insert(default.name.clone(), self.room.copy(default));
-                }
-            }
+            self.supply(part, part, members);
         }
         for (name, member) in members {
-            part.of_member(name).try_for_each(|id| self.visit(id, member, &Path::Field(path, name), mode))?;
+            let mut ids = self.schema.of_member(part, name);
+            ids.try_for_each(|id| self.visit(id, member, &Path::Field(path, name), mode))?;
         }
         Ok(())
+    }
+
+    /// Gives the missing members that one part requires the defaults that another has for them.
+    fn supply(&mut self, requiring: &Part, having: &Part, members: &mut Map<String, Value>) {
+        spend(1 + requiring.required.len());
+        for name in &requiring.required {
+            if !members.contains_key(name)
+                && let Some(default) = self.schema.default_of(having, name)
+            {
+                members.insert(name.clone(), self.room.copy(default));
+            }
+        }
+        requiring.all.iter().for_each(|&id| self.supply(&self.schema.parts[id], having, members));
     }
 
     fn choose(&mut self, branches: &[Id], value: &mut Value, path: &Path<'_>, mode: Mode) -> Result<(), String> {
         let mut candidates = self.schema.candidates(branches, value);
         if candidates.len() > 1 {
-            candidates.retain(|&id| !self.lacks_a_member(id, value));
+            candidates.retain(|&id| !self.lacks_a_member(id, id, value));
         }
         if let [only] = candidates[..] {
             return self.visit(only, value, path, mode);
         }
-        if let Some(&taken) = candidates.iter().find(|&&id| self.schema.fits(id, value)) {
-            return self.visit(taken, value, path, Mode::Valid);
+        // `1e30` fits a branch for integers and is refused by it, and may yet do as a number.
+        let mut refusal = None;
+        for &id in &candidates {
+            if self.schema.fits(id, value) {
+                let Err(cause) = self.visit(id, value, path, Mode::Valid) else { return Ok(()) };
+                refusal.get_or_insert(cause);
+            }
         }
+        refusal.map_or(Ok(()), Err)?;
         let bytes = Survey::of(value)?.bytes;
         let mut reading = None;
         for id in candidates {
@@ -130,12 +150,12 @@ impl Mender<'_> {
         Ok(())
     }
 
-    fn lacks_a_member(&self, id: Id, value: &Value) -> bool {
+    fn lacks_a_member(&self, branch: Id, id: Id, value: &Value) -> bool {
         let (part, Some(members)) = (&self.schema.parts[id], value.as_object()) else { return false };
         spend(1 + part.required.len());
-        let has_default = |name: &String| part.defaults.iter().any(|default| default.name == *name);
+        let has_default = |name: &String| self.schema.default_of(&self.schema.parts[branch], name).is_some();
         part.required.iter().any(|name| !members.contains_key(name) && !has_default(name))
-            || part.all.iter().any(|&id| self.lacks_a_member(id, value))
+            || part.all.iter().any(|&id| self.lacks_a_member(branch, id, value))
     }
 }
 

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::budget::{self, Budget, Exceeded};
 use super::describe::{clip, quoted, shown};
 use super::metered::{Metered, View};
-use super::outline::{self, Id, Kinds, Part, ROOT};
+use super::outline::{self, Id, Part, ROOT};
 use super::parse::{Survey, parse_lenient, parse_strict};
 use super::pattern::{self, Pattern, PatternKeyword, Patterns};
 use super::{defaults, explain, repair};
@@ -204,40 +204,6 @@ impl Schema {
     /// A part as the schema has it.
     pub(super) fn source(&self, id: Id) -> &Value {
         self.source.pointer(&self.parts[id].pointer).unwrap_or(&Value::Null)
-    }
-
-    /// The parts that this value must fit because of what it holds: `then`, `else` and `dependentSchemas`.
-    pub(super) fn picked(&self, part: &Part, value: &Value) -> Vec<Id> {
-        let picked =
-            part.condition.as_ref().and_then(|it| if self.fits(it.test, value) { it.then } else { it.otherwise });
-        let dependents = part.dependents.iter().filter(|(name, _)| value.get(name).is_some()).map(|&(_, id)| id);
-        picked.into_iter().chain(dependents).collect()
-    }
-
-    /// The branches of a choice that the value could be meant for, going by its type and its tag.
-    pub(super) fn candidates(&self, branches: &[Id], value: &Value) -> Vec<Id> {
-        let could_be = |&id: &Id| self.parts[id].kinds.allow(value) && self.wrong_tag(id, value).is_none();
-        branches.iter().copied().filter(could_be).collect()
-    }
-
-    /// A member such as `"type": "circle"` that rules this part out, and the part that it should fit.
-    pub(super) fn wrong_tag(&self, id: Id, value: &Value) -> Option<(&str, Id)> {
-        let (part, members) = (&self.parts[id], value.as_object()?);
-        budget::spend(1 + part.properties.len());
-        let tags =
-            part.properties.iter().filter(|&(_, &id)| self.parts[id].listed && self.parts[id].kinds == Kinds::STRING);
-        let mut tags = tags.map(|(name, &id)| (name.as_str(), id));
-        tags.find(|&(name, id)| members.get(name).is_some_and(|tag| tag.is_string() && !self.fits(id, tag)))
-            .or_else(|| part.all.iter().find_map(|&id| self.wrong_tag(id, value)))
-    }
-
-    /// The first branch that the value fits, given that it fits one.
-    pub(super) fn branch_taken(&self, branches: &[Id], value: &Value) -> Option<Id> {
-        // Checking a lone candidate again at every level would make a recursive schema quadratic.
-        match self.candidates(branches, value)[..] {
-            [only] => Some(only),
-            ref several => several.iter().copied().find(|&id| self.fits(id, value)),
-        }
     }
 }
 

@@ -1,4 +1,4 @@
-//! A guest's stdout or stderr. It keeps the end of what was printed, and reaches no terminal or wire.
+//! A guest's stdout or stderr. It keeps the start and end of what was printed, and reaches no terminal or wire.
 
 use std::collections::VecDeque;
 use std::io;
@@ -11,25 +11,38 @@ use tokio::io::AsyncWrite;
 use wasmtime_wasi::cli::{IsTerminal, StdoutStream};
 use wasmtime_wasi::p2::{OutputStream, Pollable, StreamResult};
 
-/// Enough for a panic's message or a traceback.
-const KEPT: usize = 4096;
+/// A long panic says what happened first, and a traceback last.
+const START: usize = 512;
+const END: usize = 4096;
 const LARGEST_WRITE: usize = 64 << 10;
 
 #[derive(Clone, Default)]
-pub(super) struct Console(Arc<Mutex<VecDeque<u8>>>);
+pub(super) struct Console(Arc<Mutex<Kept>>);
+
+#[derive(Default)]
+struct Kept {
+    start: Vec<u8>,
+    end: VecDeque<u8>,
+    printed: usize,
+}
 
 impl Console {
     fn push(&self, bytes: &[u8]) {
         let mut kept = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        kept.extend(&bytes[bytes.len().saturating_sub(KEPT)..]);
-        let excess = kept.len().saturating_sub(KEPT);
-        kept.drain(..excess);
+        kept.printed = kept.printed.saturating_add(bytes.len());
+        let (first, rest) = bytes.split_at(bytes.len().min(START - kept.start.len()));
+        kept.start.extend(first);
+        kept.end.extend(&rest[rest.len().saturating_sub(END)..]);
+        let excess = kept.end.len().saturating_sub(END);
+        kept.end.drain(..excess);
     }
 
     /// What is kept, without the escapes that would act on a terminal.
     pub fn text(&self) -> String {
-        let mut kept = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        crate::printable(String::from_utf8_lossy(kept.make_contiguous()).trim()).into_owned()
+        let kept = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let gap = if kept.printed > START + END { " [...] " } else { "" };
+        let bytes = Vec::from_iter(kept.start.iter().chain(gap.as_bytes()).chain(&kept.end).copied());
+        crate::printable(String::from_utf8_lossy(&bytes).trim()).into_owned()
     }
 }
 

@@ -30,6 +30,8 @@ pub(super) fn explain(error: &wasmtime::Error, stderr: &str, limits: &Limits) ->
             return Failure::new(ErrorKind::OutOfFuel, message);
         }
         (Some(Trap::StackOverflow), _) => "recursed too deeply".to_owned(),
+        // Compilers keep a second stack in the guest's memory, and that one mostly ends first.
+        (Some(Trap::MemoryOutOfBounds), _) => "reached outside its memory, as deep recursion makes it do".to_owned(),
         (Some(Trap::UnreachableCodeReached), _) => "crashed".to_owned(),
         (_, Some(I32Exit(status))) => format!("exited with status {status} instead of returning"),
         _ => format!("crashed ({})", shortened(&cause, 300)),

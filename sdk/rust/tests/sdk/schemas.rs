@@ -99,6 +99,16 @@ fn required_fields_keep_their_order_and_integers_their_bounds() {
     assert_eq!(fields["body"]["additionalProperties"]["additionalProperties"], false);
 }
 
+#[test]
+fn a_range_cannot_pass_the_bounds_of_its_type() {
+    #[derive(Serialize, JsonSchema)]
+    struct Dial {
+        #[schemars(range(min = 3, max = 1000))]
+        level: u8,
+    }
+    assert_eq!(input::<Dial>()["properties"]["level"], json!({"type": "integer", "minimum": 3, "maximum": 255}));
+}
+
 #[derive(Deserialize, Serialize, JsonSchema)]
 #[serde(tag = "kind")]
 enum Shape {

@@ -63,6 +63,7 @@ async fn a_stream_that_breaks_inside_a_call_runs_nothing_and_is_retried() {
     let broken = [
         (Provider::Gemini, vec![malformed]),
         (Provider::Compatible, chat::write(&turn, 1)[..4].to_vec()),
+        (Provider::Compatible, chat::write(&Turn { calls: vec![("", "{}")], ..Turn::default() }, 1)),
         (Provider::Anthropic, [&anthropic::write(&turn, 1)[..10], &[overloaded]].concat()),
     ];
     for (provider, stream) in broken {
@@ -85,6 +86,13 @@ async fn silence_ends_at_the_timeout_and_a_cancel_does_not_wait_for_it() {
         context.cancel.cancel();
     };
     assert_eq!(tokio::join!(desk.run(&context), stop).0.0.status, Status::Cancelled);
+}
+
+#[tokio::test]
+async fn a_missing_endpoint_points_to_the_base_url() {
+    let (desk, service) = (Desk::new("").await, Service::start(Provider::Compatible, [failing(404, "none")]));
+    let (ending, _) = desk.run(&desk.context(service.model(&desk.config.request))).await;
+    assert!(ending.error.unwrap().ends_with("most end in /v1)"));
 }
 
 #[tokio::test]

@@ -110,7 +110,8 @@ async fn arguments_reach_validation_as_the_model_wrote_them() {
     let odd = ["five rupees", r#"{"amount":50"#, r#"{"amount": 1, "amount": 9}"#, "[7]", r#"{"amount": 7,}"#]
         .map(|text| ("pay", text));
     for provider in TEXT_ARGUMENTS {
-        let (_, thread) = converse(&desk, provider, [calling(&odd), calling(&[("echo", "")])]).await;
+        let (service, thread) = converse(&desk, provider, [calling(&odd), calling(&[("echo", "")])]).await;
+        assert!(service.last().replace('\\', "").contains(r#"{"amount":7}"#), "{provider:?} is not shown the repair");
         assert_eq!(
             result_kinds(thread.state()),
             [["invalid_arguments"; 4].as_slice(), &["ok"; 2]].concat(),

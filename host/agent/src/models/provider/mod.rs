@@ -111,8 +111,12 @@ impl Model for ProviderModel {
                     Err(fault) => fault,
                 };
                 let mut reason = self.masked(&fault.message);
-                if fault.unauthorized {
-                    reason = format!("{reason} (check {})", self.provider.key_variable());
+                match fault.status {
+                    Some(401) => reason = format!("{reason} (check {})", self.provider.key_variable()),
+                    Some(404) if self.provider == Provider::Compatible => {
+                        reason += " (check the model's name, and the base URL: most end in /v1)";
+                    }
+                    _ => {}
                 }
                 let Some(wait) = fault.wait(retries).filter(|_| retries < self.options.retries) else {
                     return Err(ModelError::Failed(reason));

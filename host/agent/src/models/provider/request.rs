@@ -110,7 +110,14 @@ fn function(call: &ToolCall) -> Option<ToolFunction> {
     let legal = |letter: char| if letter.is_ascii_alphanumeric() || letter == '-' { letter } else { '_' };
     let name: String = call.name.chars().map(legal).take(64).collect();
     let name = ToolName::new(name).or_else(|_| ToolName::new("_")).ok()?;
-    Some(ToolFunction { invalid_arguments: None, ..ToolFunction::parse(name, &call.arguments) })
+    let mut function = ToolFunction::parse(name, &call.arguments);
+    // The model should see what its tool was given, not an empty call that worked.
+    if function.invalid_arguments.take().is_some()
+        && let Ok(Value::Object(repaired)) = toolcell_runtime::parse_lenient(&call.arguments)
+    {
+        function.arguments = repaired;
+    }
+    Some(function)
 }
 
 /// Makes a call's own item as acceptable as `function` is. The item is kept for its id and its signature.

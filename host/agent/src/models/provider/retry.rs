@@ -20,14 +20,14 @@ const PASSING_CODES: [&str; 5] =
 #[derive(Debug)]
 pub(super) struct Fault {
     pub message: String,
-    pub unauthorized: bool,
+    pub status: Option<u16>,
     transient: bool,
     asked_wait: Option<Duration>,
 }
 
 impl Fault {
     pub fn permanent(message: String) -> Self {
-        Self { message, unauthorized: false, transient: false, asked_wait: None }
+        Self { message, status: None, transient: false, asked_wait: None }
     }
 
     pub fn transient(message: String) -> Self {
@@ -54,7 +54,7 @@ impl Fault {
             message = format!("{message} (try again in {} seconds)", wait.as_secs());
         }
         let transient = passing && code != "insufficient_quota";
-        Self { message, unauthorized: status == Some(401), transient, asked_wait }
+        Self { message, status, transient, asked_wait }
     }
 }
 

@@ -43,9 +43,7 @@ pub(super) fn analyse(parts: &mut [Part], sources: &[&Value]) -> Result<(), Sche
             let bytes = name.len() + Survey::of(value).map_err(SchemaError::Limit)?.bytes;
             let too_large = || SchemaError::Limit(format!("its defaults come to over {} MiB", MAX_DEFAULT_BYTES >> 20));
             room = room.checked_sub(bytes).ok_or_else(too_large)?;
-            spend(part.required.len());
-            let required = part.required.contains(name);
-            part.defaults.push(Fallback { name: name.clone(), part: id, value: value.clone(), bytes, required });
+            part.defaults.push(Fallback { name: name.clone(), part: id, value: value.clone(), bytes });
         }
     }
     parts[ROOT].cost = cost(ROOT, parts, &mut vec![Mark::New; parts.len()], 0);
@@ -83,15 +81,17 @@ fn inherit<'a>(
 
     let part = &parts[id];
     let (mut kinds, mut listed) = (part.kinds, part.listed);
-    for &other in &part.all {
-        kinds = kinds & parts[other].kinds;
-        listed |= parts[other].listed;
-        if let Mark::Done(other) = marks[other] {
-            reach.default = reach.default.or(other.default);
-        }
+    let default_of = |&other: &Id| if let Mark::Done(other) = marks[other] { other.default } else { None };
+    for other in &part.all {
+        kinds = kinds & parts[*other].kinds;
+        listed |= parts[*other].listed;
+        reach.default = reach.default.or(default_of(other));
     }
     for branches in &part.choices {
         kinds = kinds & branches.iter().fold(Kinds::NONE, |kinds, &branch| kinds | parts[branch].kinds);
+        if let [only] = branches.iter().filter_map(default_of).collect::<Vec<_>>()[..] {
+            reach.default = reach.default.or(Some(only));
+        }
     }
     (parts[id].kinds, parts[id].listed) = (kinds, listed);
     marks[id] = Mark::Done(reach);
@@ -110,7 +110,7 @@ fn cost(id: Id, parts: &[Part], marks: &mut [Mark<usize>], depth: usize) -> usiz
     let mut total = part.cost.saturating_add((part.required.len() + part.properties.len()) / 4);
 
     let always = part.beside().chain(part.patterns.iter().map(|&(_, id)| id));
-    for id in always.chain(part.unevaluated).chain(part.names).chain(part.some_items.iter().copied()) {
+    for id in always.chain(part.unevaluated).chain(part.names).chain(part.contains).chain(part.unevaluated_items) {
         total = total.saturating_add(of(id));
     }
     for default in &part.defaults {

@@ -51,8 +51,8 @@ pub(super) struct Part {
     pub(super) names: Option<Id>,
     pub(super) prefix: Vec<Id>,
     pub(super) items: Option<Id>,
-    /// `contains` and `unevaluatedItems`.
-    pub(super) some_items: Vec<Id>,
+    pub(super) contains: Option<Id>,
+    pub(super) unevaluated_items: Option<Id>,
 
     pub(super) required: Vec<String>,
     /// The properties that have a default, in the schema's order.
@@ -72,11 +72,10 @@ pub(super) struct Fallback {
     pub(super) part: Id,
     pub(super) value: Value,
     pub(super) bytes: usize,
-    pub(super) required: bool,
 }
 
 impl Part {
-    /// The parts that a member of this name must fit.
+    /// The parts that a member of this name must fit, but for `unevaluatedProperties`.
     pub(super) fn of_member(&self, name: &str) -> impl Iterator<Item = Id> + use<> {
         let named = self.properties.get(name).copied();
         let matched: Vec<Id> =
@@ -85,7 +84,7 @@ impl Part {
         named.into_iter().chain(matched).chain(additional)
     }
 
-    /// The part that the item at this index must fit.
+    /// The part that the item at this index must fit, but for `unevaluatedItems`.
     pub(super) fn of_item(&self, index: usize) -> Option<Id> {
         self.prefix.get(index).copied().or(self.items)
     }

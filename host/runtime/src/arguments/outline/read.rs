@@ -182,8 +182,8 @@ impl<'a> Reader<'a, '_> {
         let old_tuple = get("items").filter(|items| items.is_array());
         part.prefix = self.list(old_tuple.or(get("prefixItems")), scope)?;
         part.items = self.one(get(if old_tuple.is_some() { "additionalItems" } else { "items" }), scope)?;
-        part.some_items.extend(self.one(get("contains"), scope)?);
-        part.some_items.extend(self.one(get("unevaluatedItems"), scope)?);
+        part.contains = self.one(get("contains"), scope)?;
+        part.unevaluated_items = self.one(get("unevaluatedItems"), scope)?;
 
         if let Some(source) = get("pattern").and_then(Value::as_str) {
             let pattern = self.patterns.get(source).map_err(|cause| bad_pattern(&part, source, cause))?;

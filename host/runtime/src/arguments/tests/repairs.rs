@@ -22,6 +22,8 @@ fn settings(inner: &Value) -> Vec<(Schema, &'static str, &'static str)> {
         (at(json!({"prefixItems": [{}, it]})), r#"{"v":[0,"#, "]}"),
         (old, r#"{"v":["#, "]}"),
         (at(json!({"additionalProperties": it})), r#"{"v":{"a/b~":"#, "}}"),
+        (at(json!({"allOf": [{"properties": {"n": {}}}], "unevaluatedProperties": it})), r#"{"v":{"n":"7","x":"#, "}}"),
+        (at(json!({"allOf": [{"prefixItems": [{}]}], "unevaluatedItems": it})), r#"{"v":["7","#, "]}"),
         (at(json!({"patternProperties": {"^x %": it}})), r#"{"v":{"x %":"#, "}}"),
         (at(json!({"oneOf": [tagged("a", &json!({})), tagged("b", &it)]})), r#"{"v":{"t":"b","x":"#, "}}"),
         (at(json!({"if": {"required": ["x"]}, "then": holder})), r#"{"v":{"x":"#, "}}"),
@@ -74,6 +76,16 @@ fn other_scalars_are_read_out_of_quotes() {
     everywhere(json!({"type": "number"}), &[(r#""2.5""#, Some("2.5")), ("3.0", Some("3.0")), (r#""NaN""#, None)]);
     let written_in_full = [("100000000000000000000", Some("1e+20")), ("100000000000000000001", None)];
     everywhere(json!({"type": "number"}), &written_in_full);
+    let long = [
+        (r#""0.30000000000000004""#, Some("0.30000000000000004")),
+        (r#""-2.5000000000000000000e3""#, Some("-2500.0")),
+        (r#""1234567890123456.78""#, None),
+        (r#""0.1234567890123456789012""#, None),
+        ("12345678901234567.89", None),
+    ];
+    everywhere(json!({"type": "number"}), &long);
+    let either = json!({"anyOf": [{"type": "integer"}, {"type": "number"}]});
+    everywhere(either, &[("1e30", Some("1e+30")), ("3.0", Some("3"))]);
     everywhere(json!({"type": "boolean"}), &[(r#""false""#, Some("false")), (r#""no""#, None), ("0", None)]);
     everywhere(json!({"enum": [1, 2]}), &[(r#""2""#, Some("2")), ("2.0", Some("2")), (r#""3""#, None)]);
 }
@@ -121,6 +133,21 @@ fn a_required_field_takes_its_default_only_when_left_out() {
     assert_eq!(accept(&schema, "{}").unwrap(), r#"{"v":4}"#);
     assert!(accept(&schema, r#"{"v":null}"#).is_err());
     assert!(schema.accept("{}".into(), false).is_err());
+}
+
+#[test]
+fn a_default_serves_a_part_that_requires_the_field_elsewhere() {
+    let (has, needs) = (json!({"properties": {"n": {"default": 4}}}), json!({"type": "object", "required": ["n"]}));
+    everywhere(json!({"allOf": [has, needs]}), &[("{}", Some(r#"{"n":4}"#))]);
+    let conditional = compile(json!({"allOf": [has], "if": {"required": ["m"]}, "then": needs}));
+    assert_eq!(accept(&conditional, r#"{"m":1}"#).unwrap(), r#"{"m":1,"n":4}"#);
+}
+
+#[test]
+fn a_default_in_one_branch_is_the_fields() {
+    let (five, six) = (json!({"type": "integer", "default": 5}), json!({"type": "string", "default": "6"}));
+    let properties = json!({"a": {"anyOf": [five, {"type": "null"}]}, "b": {"anyOf": [five, six]}});
+    assert_eq!(accept(&compile(json!({"properties": properties})), "{}").unwrap(), r#"{"a":5}"#);
 }
 
 #[test]
