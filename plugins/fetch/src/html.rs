@@ -38,10 +38,12 @@ fn in_head<'a>(root: &Node<'a>, tag: &'a str) -> impl Iterator<Item = Node<'a>> 
 }
 
 fn declared_encoding(root: &Node<'_>) -> Option<&'static Encoding> {
-    let declared = in_head(root, "meta").find_map(|meta| match meta.attr("charset") {
+    let named_by = |meta: &Node<'_>| match meta.attr("charset") {
         Some(label) => Encoding::for_label_no_replacement(label.as_bytes()),
         None => meta.attr("http-equiv").and_then(|_| crate::charset(&meta.attr("content")?)),
-    });
+    };
+    // A stray tag before it ends the head early.
+    let declared = named_by(&root.find(|node| node.tag_name() == Some("meta") && named_by(node).is_some())?);
     // A page that could be read this far is not in UTF-16, whatever it says.
     declared.map(Encoding::output_encoding)
 }
@@ -51,7 +53,6 @@ fn converter(base: Url) -> HtmlToMarkdown {
         bullet_list_marker: BulletListMarker::Dash,
         ul_bullet_spacing: 1,
         ol_number_spacing: 1,
-        pad_table_cells: false,
         bare_pre_as_code_block: true,
         nesting_depth_limit: NestingDepthLimit::Error(MAX_DEPTH),
         ..Options::default()
@@ -60,7 +61,32 @@ fn converter(base: Url) -> HtmlToMarkdown {
         .options(options)
         .skip_tags(NOT_CONTENT.to_vec())
         .add_handler(vec!["a", "img"], move |handlers: &dyn Handlers, element: &Element| link(handlers, element, &base))
+        .add_handler(vec!["table"], crate::table::convert)
+        .add_handler(vec!["sup", "sub", "del", "s", "strike"], marked)
         .build()
+}
+
+/// Text that means something else without its mark: `10^6` is not 106, and a struck price is not the price.
+fn marked(handlers: &dyn Handlers, element: &Element) -> Option<HandlerResult> {
+    let content = handlers.walk_children_content(element.node, element.context);
+    let (before, text, after) = padding(&content);
+    let marked = match element.tag {
+        _ if text.is_empty() => return Some(content.into()),
+        "del" | "s" | "strike" => format!("~~{text}~~"),
+        // A footnote has brackets of its own.
+        _ if text.trim_start_matches('\\').starts_with('[') => text.to_owned(),
+        "sup" if text.chars().all(char::is_alphanumeric) => format!("^{text}"),
+        "sup" => format!("^({text})"),
+        _ => format!("_({text})"),
+    };
+    Some(format!("{before}{marked}{after}").into())
+}
+
+/// The white space at the start, the text, and the white space at the end.
+fn padding(text: &str) -> (&str, &str, &str) {
+    let (before, rest) = text.split_at(text.len() - text.trim_start().len());
+    let (inner, after) = rest.split_at(rest.trim_end().len());
+    (before, inner, after)
 }
 
 /// A link or an image, made absolute. One that leads to no other page, as `#top` or `data:`, is left as its text.
@@ -76,11 +102,11 @@ fn link(handlers: &dyn Handlers, element: &Element, base: &Url) -> Option<Handle
         Some(target) if let Ok(url) = base.join(&target) => url.to_string(),
         _ => return Some(text.into()),
     };
-    let (before, after) = (&text[..text.len() - text.trim_start().len()], &text[text.trim_end().len()..]);
+    let (before, _, after) = padding(&text);
     let address = address.replace('(', "%28").replace(')', "%29");
     Some(format!("{before}{mark}[{}]({address}){after}", one_line(&text)).into())
 }
 
-fn one_line(text: &str) -> String {
+pub fn one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }

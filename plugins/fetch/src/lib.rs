@@ -1,6 +1,7 @@
 //! A web page as Markdown.
 
 mod html;
+mod table;
 
 use encoding_rs::{Encoding, UTF_8};
 use schemars::JsonSchema;

@@ -31,6 +31,46 @@ fn keeps_the_content_and_drops_the_rest() {
 }
 
 #[test]
+fn each_cell_stays_under_its_heading() {
+    for (rows, expected) in [
+        ("<tr><th>Plan<th>Price<tr><th scope=row>Basic<td>1|0", "| Plan | Price |\n| - | - |\n| Basic | 1\\|0 |"),
+        ("<tr><th>Capital<td>Paris<tr><th>Money<td>Euro", "|  |  |\n| - | - |\n| Capital | Paris |\n| Money | Euro |"),
+        ("<tr><td><th>2025<tr><td>Sales<td>1<br>2", "|  | 2025 |\n| - | - |\n| Sales | 1 2 |"),
+        (
+            "<caption>Towns</caption><tr><th colspan=3>All<tr><td rowspan=2>FR<td>Lyon<td rowspan=0>big<tr><td>Nice\
+             <tr><td colspan=2>none<tr><td>x",
+            "Towns\n\n| All |  |  |\n| - | - | - |\n| FR | Lyon | big |\n| FR | Nice | big |\n| none | none | big |\n| x |  | big |",
+        ),
+        ("<tr><td>Menu<td><h1>News</h1><p>Tea", "Menu\n\n# News\n\nTea"),
+    ] {
+        serve("text/html", format!("<table>{rows}</table>"));
+        assert_eq!(page().unwrap().content, expected);
+    }
+}
+
+#[test]
+fn no_cell_is_lost_whatever_the_spans() {
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..200 {
+        let mut html = "<table><tr>".to_owned();
+        for number in 0..12 {
+            let [rows, columns] =
+                [(); 2].map(|()| random.choice(["1", "1", "2", "3", "0", "x", "99999999999"]).unwrap());
+            html += &format!("<td rowspan={rows} colspan={columns}>c{number}.{}", ["", "<tr>"][random.usize(..2)]);
+        }
+        serve("text/html", html.clone());
+        let content = fetch("https://example.com", 0, 200_000).unwrap().content;
+        assert!((0..12).all(|number| content.contains(&format!("c{number}."))), "{html}");
+    }
+}
+
+#[test]
+fn raised_and_struck_text_keeps_its_meaning() {
+    serve("text/html", "10<sup>6</sup> 2<sup>n+1</sup> H<sub>2</sub>O <del>$99 </del>$50<sup><a href=#n>[1]</a></sup>");
+    assert_eq!(page().unwrap().content, r"10^6 2^(n+1) H_(2)O ~~\$99~~ \$50\[1\]");
+}
+
+#[test]
 fn links_start_at_the_pages_base() {
     serve("text/html", "<base href='//cdn.example.com/v2/'><a href='x?a=1&amp;b=2'>x</a>");
     assert_eq!(page().unwrap().content, "[x](https://cdn.example.com/v2/x?a=1&b=2)");
@@ -44,6 +84,7 @@ fn reads_the_declared_encoding() {
         ("text/html; charset=\"ISO-8859-1\"", b"<meta charset=utf-8>caf\xe9"),
         ("text/html", b"<meta charset=windows-1252>caf\xe9"),
         ("text/html", b"<meta http-equiv=Content-Type content='text/html; charset=latin1'>caf\xe9"),
+        ("text/html", b"<div></div><meta charset=windows-1252>caf\xe9"),
         ("text/plain", b"\xff\xfec\0a\0f\0\xe9\0"),
     ] {
         serve(content_type, body);

@@ -20,7 +20,7 @@ fn list_files(
     /// Also list what is in the subdirectories.
     #[serde(default)]
     recursive: bool,
-    /// Only names that match this pattern, such as `*.md`.
+    /// Only names that match this pattern, such as `*.md`, `*.{md,txt}` or `src/**/*.rs`.
     glob: Option<String>,
     /// To get the next page: the `next` of the one before.
     cursor: Option<String>,
@@ -56,7 +56,7 @@ fn search_files(
     query: &str,
     /// The file or directory to search. By default, everything that this tool can reach.
     path: Option<String>,
-    /// Only files whose names match this pattern, such as `*.md`.
+    /// Only files whose names match this pattern, such as `*.md`, `*.{md,txt}` or `src/**/*.rs`.
     glob: Option<String>,
     /// Read `query` as a regular expression.
     #[serde(default)]

@@ -2,7 +2,7 @@ use std::path::Path;
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use toolcell_sdk::Result;
+use toolcell_sdk::{Error, Result};
 
 use crate::roots::Walk;
 
@@ -41,16 +41,14 @@ pub fn list(walk: &Walk, recursive: bool, cursor: Option<&str>) -> Result<Listin
     let text = |path: &Path| path.to_string_lossy().into_owned();
     let mut listing =
         Listing { directories: walk.starts.iter().map(|start| text(start)).collect(), ..Listing::default() };
-    let entries = walk.entries(if recursive { usize::MAX } else { 1 }, Path::new(cursor.unwrap_or_default()));
+    let depth = if recursive || walk.goes_deeper() { usize::MAX } else { 1 };
+    let entries = walk.entries(depth, Path::new(cursor.unwrap_or_default()));
     for (visits, entry) in entries.enumerate() {
         let entry = match entry {
             Ok(entry) => entry,
             Err(error) => {
-                listing.entries.extend(error.path().map(|path| Entry {
-                    path: text(path),
-                    kind: Kind::Unreadable,
-                    bytes: None,
-                }));
+                let path = error.path().ok_or_else(|| Error::failed(format_args!("the listing broke off: {error}")))?;
+                listing.entries.push(Entry { path: text(path), kind: Kind::Unreadable, bytes: None });
                 continue;
             }
         };

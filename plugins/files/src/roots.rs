@@ -3,7 +3,6 @@
 use std::io::{self, ErrorKind};
 use std::path::{Component, Path, PathBuf};
 
-use glob::Pattern;
 use toolcell_sdk::{Error, Result};
 use walkdir::{DirEntry, WalkDir};
 
@@ -18,7 +17,8 @@ impl Roots {
 
         let mut roots: Vec<PathBuf> = granted.map(|path| Path::new("/").join(path).components().collect()).collect();
         if roots.is_empty() {
-            return Err(Error::failed("no directory is granted to this plugin: the operator must add one to `dirs`"));
+            // The host knows libc's words for this, and adds the denial and the config that would lift it.
+            return Err(Error::failed("No such file or directory."));
         }
         roots.sort();
         Ok(Self(roots))
@@ -49,7 +49,8 @@ impl Roots {
         for start in &starts {
             start.metadata().map_err(|error| explain(start, &error))?;
         }
-        let pattern = Pattern::new(glob.unwrap_or("*"))
+        let pattern = glob.filter(|glob| !glob.is_empty()).unwrap_or("*").to_owned();
+        fast_glob::validate(&pattern)
             .map_err(|error| Error::invalid_arguments(format_args!("`glob` is not a pattern: {error}")))?;
         Ok(Walk { starts, pattern })
     }
@@ -58,7 +59,7 @@ impl Roots {
 /// The entries under some paths, in the order of their paths, so that a path can mark where a page ended.
 pub struct Walk {
     pub starts: Vec<PathBuf>,
-    pattern: Pattern,
+    pattern: String,
 }
 
 impl Walk {
@@ -74,12 +75,20 @@ impl Walk {
         walks.filter(move |entry| !entry.as_ref().is_ok_and(|entry| entry.path() < from || is_start(entry)))
     }
 
-    /// The pattern may cover the name alone, or any longer end of the path.
+    /// Whether the pattern speaks of subdirectories.
+    pub fn goes_deeper(&self) -> bool {
+        self.pattern.trim_start_matches("./").contains('/') || self.pattern.contains("**")
+    }
+
+    /// The pattern may cover the name alone or any longer end of the path. After `./` it starts where the walk does.
     pub fn matches(&self, path: &Path) -> bool {
+        if let Some(pattern) = self.pattern.strip_prefix("./") {
+            let mut within = self.starts.iter().filter_map(|start| path.strip_prefix(start).ok());
+            return within.any(|within| fast_glob::glob_match(pattern, &*within.to_string_lossy()));
+        }
         let text = path.to_string_lossy();
         let mut ends = text.match_indices('/').map(|(slash, _)| &text[slash + 1..]).chain([&*text]);
-        let options = glob::MatchOptions { require_literal_separator: true, ..glob::MatchOptions::new() };
-        ends.any(|end| self.pattern.matches_with(end, options))
+        ends.any(|end| fast_glob::glob_match(&self.pattern, end))
     }
 }
 

@@ -1,4 +1,4 @@
-use std::io::{self, BufRead};
+use std::io::{self, BufRead, Read};
 use std::path::Path;
 
 use regex_lite::{Regex, RegexBuilder};
@@ -24,7 +24,7 @@ const EXCERPT: usize = 150;
 #[derive(Debug, Default, Serialize, JsonSchema)]
 pub struct Found {
     pub matches: Vec<Match>,
-    /// The first few files that were not searched, because they are not UTF-8 text or cannot be read.
+    /// The first few files that were not searched, because they are not UTF-8 text, have a line of megabytes or cannot be read.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub skipped: Vec<String>,
     /// Present if the search is not finished: pass it as `cursor`.
@@ -54,11 +54,7 @@ impl Query {
             return Err(Error::invalid_arguments("`query` is matched within a line, so it cannot hold a line break"));
         }
         if !is_regex {
-            return Ok(if case_sensitive {
-                Self::Exact(text.to_owned())
-            } else {
-                Self::Lowercase(text.to_lowercase())
-            });
+            return Ok(if case_sensitive { Self::Exact(text.to_owned()) } else { Self::Lowercase(lowercase(text)) });
         }
         let regex = RegexBuilder::new(text).case_insensitive(!case_sensitive).build();
         regex
@@ -70,10 +66,16 @@ impl Query {
     fn find(&self, line: &str) -> Option<usize> {
         match self {
             Self::Exact(text) => line.find(text),
-            Self::Lowercase(text) => line.to_lowercase().find(text),
+            Self::Lowercase(text) => lowercase(line).find(text),
             Self::Regex(regex) => regex.find(line).map(|found| found.start()),
         }
     }
+}
+
+/// A sigma is lowered differently at the end of a word, and a query may end within one.
+fn lowercase(text: &str) -> String {
+    let lowered = text.to_lowercase();
+    if lowered.is_ascii() { lowered } else { lowered.replace('ς', "σ") }
 }
 
 pub fn search(walk: &Walk, query: &Query, cursor: Option<&str>) -> Result<Found> {
@@ -87,7 +89,7 @@ pub fn search(walk: &Walk, query: &Query, cursor: Option<&str>) -> Result<Found>
         let entry = match entry {
             Ok(entry) => entry,
             Err(error) => {
-                found.skip(error.path().unwrap_or(from));
+                found.skip(error.path().ok_or_else(|| Error::failed(format_args!("the search broke off: {error}")))?);
                 continue;
             }
         };
@@ -109,15 +111,21 @@ pub fn search(walk: &Walk, query: &Query, cursor: Option<&str>) -> Result<Found>
 
 impl Found {
     fn search_file(&mut self, path: &Path, first_line: u32, query: &Query) -> io::Result<()> {
-        let reader = open_text(path, first_line)?.ok_or(io::ErrorKind::InvalidData)?;
-        for (line, text) in (first_line..=u32::MAX).zip(reader.lines()) {
-            if self.ends_before(path, line) {
+        let mut reader = open_text(path, first_line)?.ok_or(io::ErrorKind::InvalidData)?;
+        let weight = if matches!(query, Query::Regex(_)) { WORK_PER_REGEX_BYTE } else { 1 };
+        let (longest, mut read) = (PAGE_WORK / weight, String::new());
+        for line in first_line..=u32::MAX {
+            if reader.fill_buf()?.is_empty() || self.ends_before(path, line) {
                 break;
             }
-            let text = text?;
-            let weight = if matches!(query, Query::Regex(_)) { WORK_PER_REGEX_BYTE } else { 1 };
-            self.work += weight * text.len() + WORK_PER_LINE;
-            if let Some(at) = query.find(&text) {
+            read.clear();
+            let length = (&mut reader).take(longest as u64).read_line(&mut read)?;
+            self.work += weight * length + WORK_PER_LINE;
+            if length == longest {
+                return Err(io::ErrorKind::FileTooLarge.into());
+            }
+            let text = read.lines().next().unwrap_or_default();
+            if let Some(at) = query.find(text) {
                 let shown = text.floor_char_boundary(at.saturating_sub(EXCERPT))..text.ceil_char_boundary(at + EXCERPT);
                 self.matches.push(Match {
                     path: path.to_string_lossy().into_owned(),

@@ -83,6 +83,10 @@ fn listing_filters_and_stays_out_of_git() {
     assert_eq!(names(false, None), [".git", "a.md", "src"]);
     assert_eq!(names(true, Some("*.md")), ["a.md", "src/b.md"]);
     assert_eq!(names(true, Some("src/*")), ["src/b.md", "src/c.rs"]);
+    assert_eq!(names(false, Some("**/*.md")), ["a.md", "src/b.md"]);
+    assert_eq!(names(true, Some("[bc].{md,rs}")), ["src/b.md", "src/c.rs"]);
+    assert_eq!(names(true, Some("./*.md")), ["a.md"]);
+    assert!(roots.walk(None, Some("*.{md")).is_err());
 }
 
 #[test]
@@ -124,6 +128,15 @@ fn searching_matches_lines_and_names_what_it_skipped() {
     let found = find("needle", false, false);
     assert!(found.matches[0].text.contains("needle") && found.matches[0].text.len() < 400);
     assert_eq!(within(&dir, &found.skipped[0]), "binary");
+}
+
+#[test]
+fn a_line_too_long_to_search_costs_only_its_file() {
+    let (dir, roots) = tree(&[("a", "ΟΔΟΣΗΜΑΝΣΗ tea"), ("b", &"x".repeat(3 << 20))]);
+    let find = |text, regex| search(&roots.walk(None, None).unwrap(), &Query::new(text, regex, false).unwrap(), None);
+    let found = find("te+a", true).unwrap();
+    assert_eq!((found.matches.len(), within(&dir, &found.skipped[0])), (1, "b".into()));
+    assert_eq!(find("ΟΔΟΣ", false).unwrap().matches.len(), 1);
 }
 
 #[test]

@@ -10,7 +10,10 @@ use toolcell_sdk::{Error, Result};
 pub fn filter(code: &str) -> Result<Filter<JustLut<Val>>> {
     let like_jq = load::parse(include_str!("like_jq.jq"), |parser| parser.defs()).expect("like_jq.jq is valid");
     let definitions = jaq_core::defs().chain(jaq_std::defs()).chain(jaq_json::defs()).chain(like_jq);
-    let functions = jaq_core::funs().chain(jaq_std::funs()).chain(jaq_json::funs()).chain([crate::regex::function()]);
+    let functions = jaq_core::funs()
+        .chain(jaq_std::funs())
+        .chain(jaq_json::funs())
+        .chain([crate::regex::function(), crate::delete::function()]);
 
     let arena = Arena::default();
     let modules = Loader::new(definitions)

@@ -1,6 +1,7 @@
 //! jq filters, run by jaq.
 
 mod compile;
+mod delete;
 mod regex;
 
 use jaq_core::{Ctx, Exn, Vars, data::JustLut};

@@ -1,19 +1,6 @@
 # Models write jq. These are the filters that jaq lacks, or that would silently give another result.
 
-# All paths refer to the input as it came, and objects keep their order.
-def delpaths($paths):
-  def without($keys):
-    def set(members): reduce members as $member ({}; .[$member] = true);
-    if isobject then set($keys[]) as $gone | with_entries(select($gone[.key] | not))
-    else [range(length)] as $indices | set($indices[$keys[]] | if isarray then .[] end) as $gone
-      | [.[$indices[] | select($gone[.] | not)]]
-    end;
-  # Looking at the value between two updates would copy all of it for each.
-  if any($paths[]; . == []) then null
-  else [($paths | group_by(.[:-1]) | reverse[]) as $siblings | select(getpath($siblings[0][:-1]) != null) | $siblings]
-    as $families
-    | reduce $families[] as $siblings (.; getpath($siblings[0][:-1]) |= without([$siblings[][-1]]))
-  end;
+def delpaths($paths): _delpaths($paths);
 def del(f): delpaths([path(f)]);
 
 def setpath($path; $value):
@@ -44,7 +31,9 @@ def test(re; flags): _pieces(re; flags // "") | length > 1;
 def test(re): test(re; "");
 def capture(re; flags): match(re; flags) | _named;
 def capture(re): capture(re; "");
-def sub(re; f; flags): reduce _pieces(re; flags // "")[] as $piece (""; . + ($piece | if isobject then _named | f end));
+def sub(re; f; flags):
+  [_pieces(re; flags // "")[] | [if isobject then _named | f end]]
+  | if all(length == 1) then map(.[0]) else combinations end | add;
 def sub(re; f): sub(re; f; "");
 def gsub(re; f; flags): sub(re; f; "g" + flags);
 def gsub(re; f): sub(re; f; "g");

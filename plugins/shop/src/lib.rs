@@ -1,30 +1,32 @@
 //! Orders and refunds. The user comes from the context, so a model cannot ask in another's name.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::Map;
+use serde_json::value::{RawValue, to_raw_value};
 use toolcell_sdk::{Error, Result, Value, call_id, context, needs, store, tool};
 
 needs! { "context": ["user_id"], "store": true }
 
 /// What the store holds under `order/ID`. The refunds are part of it, so that one swap checks and records a refund.
-#[derive(Serialize, Deserialize)]
+/// It stays text, so that the operator's own fields are kept to the digit.
+type Stored = BTreeMap<String, Box<RawValue>>;
+
 struct Order {
-    user_id: String,
     status: String,
     items: Vec<String>,
     paid_inr: u32,
-    #[serde(default)]
     refunds: Vec<Refund>,
-    /// The operator's own fields: kept, and not shown.
-    #[serde(flatten)]
-    other: Map<String, Value>,
 }
 
 #[derive(Serialize, Deserialize)]
 struct Refund {
+    #[serde(default)]
     call_id: String,
     amount_inr: u32,
+    #[serde(default)]
     reason: String,
 }
 
@@ -66,7 +68,7 @@ fn lookup_order(
     order_id: String,
 ) -> Result<Summary> {
     let user = user()?;
-    let order = owned_by(&user, store::get(&key(&order_id))?, &order_id)?;
+    let order = owned_by(&user, &store::get(&key(&order_id))?.unwrap_or_default(), &order_id)?;
     Ok(Summary {
         refunded_inr: order.refunded_inr(),
         refundable_inr: order.refundable_inr(),
@@ -92,8 +94,9 @@ fn issue_refund(
 ) -> Result<Receipt> {
     let (user, call_id) = (user()?, call_id());
     let mut index = 0;
-    let order = store::update(&key(&order_id), |order| {
-        let mut order = owned_by(&user, order, &order_id)?;
+    let stored = store::update(&key(&order_id), |stored: Option<Stored>| {
+        let mut stored = stored.unwrap_or_default();
+        let order = owned_by(&user, &stored, &order_id)?;
         // A retry finds its own refund, and adds none.
         index = order.refunds.iter().take_while(|refund| refund.call_id != call_id).count();
         if index == order.refunds.len() {
@@ -101,10 +104,13 @@ fn issue_refund(
             if amount_inr > left {
                 return Err(Error::invalid_arguments(format_args!("at most Rs {left} of {order_id} can be refunded")));
             }
-            order.refunds.push(Refund { call_id: call_id.clone(), amount_inr, reason: reason.to_owned() });
+            let mut refunds: Vec<Box<RawValue>> = field::<Option<_>>(&stored, "refunds")?.unwrap_or_default();
+            refunds.push(to_raw_value(&Refund { call_id: call_id.clone(), amount_inr, reason: reason.to_owned() })?);
+            stored.insert("refunds".to_owned(), to_raw_value(&refunds)?);
         }
-        Ok(order)
+        Ok(stored)
     })?;
+    let order = owned_by(&user, &stored, &order_id)?;
     Ok(Receipt {
         refund_id: format!("{order_id}-R{}", index + 1),
         order_id,
@@ -118,17 +124,35 @@ fn key(order_id: &str) -> String {
 }
 
 fn user() -> Result<String> {
-    match context::get("user_id")? {
-        Some(Value::String(user)) => Ok(user),
-        Some(Value::Number(user)) => Ok(user.to_string()),
-        _ => Err(Error::failed("nobody is signed in: the context has no `user_id`")),
+    context::get("user_id")?
+        .and_then(as_id)
+        .ok_or_else(|| Error::failed("nobody is signed in: the context has no `user_id`"))
+}
+
+fn as_id(id: Value) -> Option<String> {
+    match id {
+        Value::String(id) => Some(id),
+        Value::Number(id) => Some(id.to_string()),
+        _ => None,
     }
 }
 
 /// Another user's order gets the same answer as one that does not exist.
-fn owned_by(user: &str, order: Option<Order>, order_id: &str) -> Result<Order> {
-    let missing = || Error::invalid_arguments(format_args!("this user has no order {order_id}"));
-    order.filter(|order| order.user_id == user).ok_or_else(missing)
+fn owned_by(user: &str, stored: &Stored, order_id: &str) -> Result<Order> {
+    if field(stored, "user_id").ok().and_then(as_id).is_none_or(|owner| owner != user) {
+        return Err(Error::invalid_arguments(format_args!("this user has no order {order_id}")));
+    }
+    Ok(Order {
+        status: field(stored, "status")?,
+        items: field(stored, "items")?,
+        paid_inr: field(stored, "paid_inr")?,
+        refunds: field::<Option<_>>(stored, "refunds")?.unwrap_or_default(),
+    })
+}
+
+fn field<T: DeserializeOwned>(stored: &Stored, name: &str) -> Result<T> {
+    serde_json::from_str(stored.get(name).map_or("null", |raw| raw.get()))
+        .map_err(|_| Error::failed(format_args!("the stored order has no valid `{name}`")))
 }
 
 #[cfg(test)]
@@ -138,9 +162,13 @@ mod tests {
     use super::*;
 
     fn open_shop(user: &str) {
-        let orders: Map<String, Value> = serde_json::from_str(include_str!("../orders.json")).unwrap();
+        let orders: Stored = serde_json::from_str(include_str!("../orders.json")).unwrap();
         orders.iter().for_each(|(key, order)| store::set(key, order).unwrap());
         testing::set_context("user_id", user);
+    }
+
+    fn put(order: &str) {
+        store::set("order/1", &RawValue::from_string(order.into()).unwrap()).unwrap();
     }
 
     #[test]
@@ -175,8 +203,20 @@ mod tests {
     #[test]
     fn a_refund_keeps_the_operators_fields() {
         open_shop("u1");
-        issue_refund("ORD-1001".into(), 1, "scratched").unwrap();
-        assert_eq!(store::get::<Value>("order/ORD-1001").unwrap().unwrap()["placed"], "2026-12-18");
+        let (refund, rate) = (r#"{"amount_inr":1,"txn":"T9"}"#, r#""rate":0.1234567890123456789012"#);
+        put(&format!(r#"{{"user_id":"u1","status":"sent","items":[],"paid_inr":9,"refunds":[{refund}],{rate}}}"#));
+        assert_eq!(issue_refund("1".into(), 1, "scratched").unwrap().refundable_inr, 7);
+        let kept = store::get::<Box<RawValue>>("order/1").unwrap().unwrap();
+        assert!(kept.get().contains(refund) && kept.get().contains(rate), "{kept}");
+    }
+
+    #[test]
+    fn a_malformed_order_is_explained_to_its_owner_alone() {
+        put(r#"{"user_id":7,"status":"sent","items":[],"paid_inr":"9"}"#);
+        for (user, says) in [("7", "`paid_inr`"), ("8", "no order")] {
+            testing::set_context("user_id", user);
+            assert!(lookup_order("1".into()).unwrap_err().message.contains(says));
+        }
     }
 
     #[test]

@@ -89,6 +89,7 @@ mod tests {
     #[test]
     fn a_region_or_country_chooses_among_namesakes() {
         assert_eq!(lookup("Paris").unwrap()["other_matches"], json!(["Paris, Texas, United States"]));
+        assert_eq!(lookup("Paris, FR").unwrap()["other_matches"], json!(["Paris, Texas, United States"]));
         assert_eq!(lookup("Paris, île-de-france").unwrap()["timezone"], "48.9");
         for texas in ["Paris, Texas", "Paris,us", "Paris, USA", "Paris, Texas, United States"] {
             assert_eq!(lookup(texas).unwrap()["timezone"], "33.7", "{texas}");

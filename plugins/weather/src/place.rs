@@ -63,6 +63,10 @@ pub fn find(location: &str) -> Result<(Place, Vec<String>)> {
         return Err(Error::invalid_arguments(format_args!("no place matches `{location}`; {advice}")));
     }
     let best = matches.remove(0);
+    // `CA` is Canada here, and may have been meant as California.
+    if regions.iter().any(|region| region.len() == 2) {
+        matches.extend(elsewhere);
+    }
     matches.retain(|place| place.name == best.name && place.label() != best.label());
     Ok((best, labels(&matches)))
 }

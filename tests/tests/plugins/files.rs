@@ -42,7 +42,7 @@ fn several_grants_are_all_listed() {
     );
     assert_eq!(value(sandbox.call("list_files", json!({})))["directories"], json!(["/in", "/notes"]));
     assert_fails(sandbox.call("read_file", json!({"path": "new.txt"})), InvalidArguments, "/in, /notes");
-    assert_fails(notes("").call("list_files", json!({})), Failed, "no directory is granted");
+    assert_fails(notes("").call("list_files", json!({})), Denied, "no directory is granted");
 }
 
 #[test]
