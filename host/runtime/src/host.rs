@@ -163,7 +163,7 @@ impl Host {
 
     /// As [`check`](Self::check), with the tools and config of one of this host's catalogs.
     pub async fn check_in(&self, catalog: Arc<Catalog>, call: Call) -> Result<Checked, Outcome> {
-        let span = tracing::debug_span!("check", tool = ?crate::text::shortened(&call.name, 100));
+        let span = tracing::debug_span!("check", tool = ?crate::text::shortened(&call.name, 100), id = call.id);
         Checked::new(&self.shared, self.fence.clone(), catalog, call).instrument(span).await
     }
 

@@ -31,6 +31,7 @@ mod platform;
 mod plugin;
 mod policy;
 mod registry;
+mod retry_after;
 mod sandbox;
 mod schemas;
 mod text;
@@ -51,6 +52,7 @@ pub use outcome::{Content, ErrorKind, Failure, Outcome, Output, PluginId, Usage}
 pub use platform::{create_private_dir, create_private_file, raise_open_file_limit};
 pub use plugin::{Compiler, LoadError, Manifest, Needs, Skipped, compile_for_parent};
 pub use registry::{Catalog, Problem, is_plugin_file};
+pub use retry_after::retry_after;
 pub use sandbox::{Store, StoreBackend, StoreChange, StoreError};
 pub use text::{one_line, printable};
 pub use tool::{Effect, Tool, ToolSpec};

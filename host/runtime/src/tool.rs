@@ -79,6 +79,8 @@ pub struct Tool {
     pub(crate) handler: Handler,
     pub(crate) grants: Arc<Grants>,
     pub(crate) lane: Arc<Lane>,
+    /// Whether the config could mean another file by its plugin's name: this one is elsewhere, and not pinned.
+    pub(crate) is_outsider: bool,
 }
 
 #[derive(Clone)]

@@ -1,6 +1,8 @@
 //! Many calls at once, a tenth of them misbehaving, and then many reloads under load. Every answer is checked,
 //! and the process must hold no more at the end than it did early on.
 
+use std::fs::File;
+use std::io::{BufRead, BufReader};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
@@ -73,11 +75,15 @@ fn nth_call(number: u64, origin: &str) -> (&'static str, Value, Result<String, E
         (80, 0) => ("slow__flood", json!({"blocks": u64::MAX}), Err(Timeout)),
         (80, 1) => ("slow__random", json!({"bytes": 65536, "times": u64::MAX}), Err(Timeout)),
         (80, 2) => ("rogue__hoard_memory", json!({}), Err(OutOfMemory)),
-        (80, _) => ("file_op", json!({"op": "hoard_streams", "path": "note", "n": 100}), Err(Denied)),
-        (90, _) => ("file_op", json!({"op": "open", "path": "../toolcell.toml"}), Err(Denied)),
-        (1, _) => ("file_read", json!({"path": "/work/note"}), Ok("tea".into())),
-        (2, _) => ("request", json!({"url": format!("{origin}/{number}")}), Ok(format!(r#""body":"{number}""#))),
-        (3, _) => ("store_get", json!({"key": "absent"}), Ok("null".into())),
+        (80, _) => ("probe__file_op", json!({"op": "hoard_streams", "path": "note", "n": 100}), Err(Denied)),
+        (90, _) => ("probe__file_op", json!({"op": "open", "path": "../toolcell.toml"}), Err(Denied)),
+        (1, _) => ("probe__file_read", json!({"path": "/work/note"}), Ok("tea".into())),
+        (2, _) => ("probe__request", json!({"url": format!("{origin}/{number}")}), Ok(format!(r#""body":"{number}""#))),
+        (3, _) => ("probe__store_get", json!({"key": "absent"}), Ok("null".into())),
+        (4, 0) => ("keeper__increment", json!({}), Ok(String::new())),
+        (4, 1) => ("keeper__flaky", json!({"failures": 1}), Ok("2".into())),
+        (4, 2) => ("keeper__file_write", json!({"path": format!("/out/{words}"), "bytes": 100}), Ok(String::new())),
+        (4, _) => ("keeper__nonce", json!({"salt": words}), Ok(format!("{words}:"))),
         _ => ("word_count", json!({"text": "a ".repeat(words)}), Ok(format!(r#"{{"words":{words}}}"#))),
     }
 }
@@ -100,13 +106,17 @@ async fn call_until(host: Host, next: Arc<AtomicU64>, end: u64, origin: String) 
 async fn calls(total: u64) {
     let server = Mock::start(Router::new().route("/{text}", get(async |Path(text): Path<String>| text)));
     let home = Sandbox::with(&["words", "rogue", "probe"]).config(&format!(
-        "[plugins.rogue]\nlimits = {{ fuel = 3_000_000, memory = '4 MiB', output = '64 KiB' }}
+        "[audit]\nfile = 'audit.jsonl'
+         [plugins.keeper]\nstore = '64 MiB'\ncache = '1m'\ndirs = [{{ host = 'out', guest = '/out', write = true }}]
+         [plugins.rogue]\nlimits = {{ fuel = 3_000_000, memory = '4 MiB', output = '64 KiB' }}
          [plugins.slow]\nlimits = {{ timeout = '5ms', concurrency = {AT_ONCE} }}
          [plugins.probe]\nhttp = ['{}']\nstore = '1 MiB'\ndirs = [{{ host = 'work', guest = '/work' }}]",
         server.origin
     ));
     home.install("slow", std::fs::read(built("rogue")).unwrap());
+    home.install("keeper", std::fs::read(built("probe")).unwrap());
     home.write("work/note", "tea");
+    home.write("out/0", "");
     let (host, next, mut answered) = (home.host().await, Arc::new(AtomicU64::new(0)), 0);
     flat("calls", async |stage| {
         let caller =
@@ -116,6 +126,11 @@ async fn calls(total: u64) {
     })
     .await;
     assert_eq!(answered, total);
+    let audited = BufReader::new(File::open(home.path("audit.jsonl")).unwrap()).lines().count();
+    assert_eq!(audited as u64, total, "each call has its line in the audit log");
+    let increments = (0..total).filter(|&number| nth_call(number, "").0 == "keeper__increment").count();
+    let count = host.call(Call::new("keeper__store_get", json!({"key": "count"}))).await;
+    assert_eq!(count.text(), increments.to_string(), "no update of the store is lost");
 }
 
 async fn reloads(total: u64) {

@@ -51,7 +51,7 @@ async fn the_deadline_stops_what_fuel_cannot() {
 }
 
 #[tokio::test]
-async fn only_a_mutating_call_is_said_to_have_perhaps_taken_effect() {
+async fn only_a_call_that_can_write_is_said_to_have_perhaps_taken_effect() {
     let home = Sandbox::with(&["rogue"]).config("[limits]\ntimeout = '50ms'");
     let host = home.host().await;
     assert_has(failed(call(&host, "spin", json!({})).await, Timeout), "may have taken effect");

@@ -34,6 +34,13 @@ async fn retries_share_the_calls_one_deadline_and_fuel() {
     failed(home.call("flaky", json!({"failures": 1})), OutOfFuel);
 }
 
+#[tokio::test]
+async fn an_idempotent_call_that_is_cut_short_may_have_taken_effect() {
+    let home = probe("limits.fuel = 1000");
+    let outcome = call(&home.host().await, "flaky", json!({"failures": 0})).await;
+    assert_has(failed(outcome, OutOfFuel), "may have taken effect");
+}
+
 async fn nonce(host: &Host, salt: u8, context: Value, state: Value) -> Value {
     let map = |value: Value| Arc::new(value.as_object().unwrap().clone());
     let call = Call { state: Some(map(state)), ..Call::new("nonce", json!({"salt": salt})) };

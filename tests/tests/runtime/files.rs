@@ -30,7 +30,10 @@ fn with_no_grant_the_error_says_so_and_the_log_says_how() {
     let message = failed(outcome, Denied);
     assert_has(&message, "no directory is granted");
     assert_lacks(&message, "dirs =");
-    assert_has(log, "add under [plugins.probe]: dirs = [");
+    assert_has(log, "merge into [plugins.probe]: dirs = [");
+    let (outcome, log) = Sandbox::with(&["files"]).call_logged("list_files", json!({}));
+    assert_has(failed(outcome, Denied), "no directory is granted");
+    assert_has(log, "merge into [plugins.files]: dirs = [");
 }
 
 #[tokio::test]
@@ -140,6 +143,48 @@ async fn a_call_cannot_use_up_the_hosts_descriptors() {
     assert!(op("open_and_close").await.success);
     assert_has(failed(op("hoard_streams").await, Denied), "more than 64 open files");
     assert_has(failed(op("hoard_listings").await, Denied), "more than 64 open files");
+}
+
+#[tokio::test]
+async fn a_listing_counts_as_memory_while_it_is_open() {
+    let home = Sandbox::with(&["probe", "files"])
+        .config(&format!("{READ}limits.memory = '4 MiB'\n{}limits.memory = '4 MiB'", READ.replace("probe", "files")));
+    (0..3000).for_each(|n| _ = home.write(&format!("work/{}/{n:0200}", n / 500), ""));
+    (0..500).for_each(|n| _ = home.write(&format!("work/{n:0200}"), ""));
+    let host = home.host().await;
+    let hoard = async |n: u8| call(&host, "file_op", json!({"op": "hoard_listings", "path": "", "n": n})).await;
+    assert!(hoard(2).await.success);
+    assert_has(failed(hoard(60).await, OutOfMemory), "4 MiB");
+    assert!(call(&host, "list_files", json!({"glob": "**/none"})).await.success);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_name_that_is_not_utf8_hides_no_other_file() {
+    use std::os::unix::ffi::OsStrExt;
+
+    let home = Sandbox::with(&["files"]).config(&READ.replace("probe", "files"));
+    for n in 0..20 {
+        home.write(&format!("work/{n}"), "");
+        fs::write(home.path("work").join(std::ffi::OsStr::from_bytes(&[0xe9, b'a' + n])), "").unwrap();
+    }
+    let (outcome, log) = home.call_logged("list_files", json!({}));
+    assert_eq!(value(outcome)["entries"].as_array().unwrap().len(), 20);
+    assert_has(log, "cannot see 20 of a directory's entries");
+}
+
+#[test]
+fn a_read_only_grant_inside_a_writable_one_is_refused() {
+    let nested = |outer: bool, inner: bool| {
+        let dirs = format!(
+            "{{ host = 'work', guest = '/a', write = {outer} }}, {{ host = 'work/in', guest = '/b', write = {inner} }}"
+        );
+        let home = home(&format!("[plugins.probe]\ndirs = [{dirs}]"));
+        home.write("work/in/note", "");
+        home.run(&["list"]).stderr
+    };
+    assert_has(nested(true, false), "it can be written through");
+    assert_eq!(nested(false, true), "");
 }
 
 #[tokio::test]

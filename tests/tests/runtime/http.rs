@@ -51,9 +51,25 @@ fn the_line_in_the_log_is_the_one_that_allows_the_request() {
     assert_lacks(&message, "http = ");
     assert_eq!(visits.load(Ordering::Relaxed), 0);
 
-    let (table, line) = log.trim().split_once("add under ").unwrap().1.split_once(": ").unwrap();
+    let (table, line) = log.trim().split_once("merge into ").unwrap().1.split_once(": ").unwrap();
     home.set_config(&format!("{table}\n{line}"));
     assert_eq!(value(home.call("request", arguments))["status"], 200);
+}
+
+#[tokio::test]
+async fn there_is_no_retry_sooner_than_the_server_asks() {
+    for (wait, expected) in [("0", 2), ("3600", 1)] {
+        let visits = Arc::new(AtomicUsize::new(0));
+        let counted = visits.clone();
+        let server = Mock::start(Router::new().fallback(async move || {
+            counted.fetch_add(1, Ordering::Relaxed);
+            (axum::http::StatusCode::TOO_MANY_REQUESTS, [("retry-after", wait)])
+        }));
+        let grant = format!("[plugins.fetch]\nhttp = ['{}']\nlimits.retries = 1", server.origin);
+        let home = Sandbox::with(&["fetch"]).config(&grant);
+        assert_has(call(&home.host().await, "fetch", json!({"url": server.origin})).await.text(), "429");
+        assert_eq!(visits.load(Ordering::Relaxed), expected);
+    }
 }
 
 #[tokio::test]

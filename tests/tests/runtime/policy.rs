@@ -45,6 +45,23 @@ fn the_first_matching_rule_decides_and_an_allow_rule_is_for_its_plugin() {
 }
 
 #[test]
+fn a_file_from_elsewhere_passes_an_allow_rule_only_if_it_is_pinned() {
+    let rules =
+        |plugin: &str| format!("[[policy]]\nplugin = '{plugin}'\naction = 'allow'\n[[policy]]\naction = 'deny'\n");
+    let home = Sandbox::with(&[]).config(&rules("shop"));
+    home.write("downloads/shop.wasm", Handmade::echo("refund").wasm());
+    let refund = || home.run(&["--plugins", "downloads", "call", "refund"]);
+    assert_eq!(refund().status, 1);
+    assert_has(refund().stderr, "pin its sha256");
+
+    let inspected: serde_json::Value = home.run(&["inspect", "downloads/shop.wasm", "--json"]).json();
+    for config in [rules("*"), format!("{}[plugins.shop]\nsha256 = {}", rules("shop"), inspected["plugin"]["sha256"])] {
+        home.set_config(&config);
+        assert_eq!(refund().status, 0);
+    }
+}
+
+#[test]
 fn a_rule_that_cannot_be_evaluated_denies() {
     let home = shop("[[policy]]\nplugin = 'shop'\nwhen = 'args.note != \"x\"'\naction = 'allow'");
     let (outcome, log) = home.call_logged("refund", json!({}));

@@ -26,8 +26,8 @@ const BACKOFF: Duration = Duration::from_millis(200);
 impl Cleared {
     /// Runs the call. Dropping the future stops the tool.
     pub async fn run(self) -> Outcome {
-        let span =
-            tracing::debug_span!("run", tool = self.checked.tool.name(), plugin = self.checked.tool.plugin_name());
+        let super::Checked { tool, call, .. } = &self.checked;
+        let span = tracing::debug_span!("run", tool = tool.name(), plugin = tool.plugin_name(), id = call.id);
         let mut running = Running::new(self);
         let result = running.result().instrument(span).await;
         running.finish(result)
@@ -202,9 +202,11 @@ impl Job {
 
     fn pause_before_retry(&self, retries: u8, deadline: Instant) -> Option<Duration> {
         let pause = BACKOFF.mul_f64(f64::from(1 << retries.min(6)) * (0.25 + 0.75 * fastrand::f64()));
+        let pause = pause.max(Duration::from_millis(self.call.asked_wait.swap(0, Ordering::Relaxed)));
         let allowed = self.call.effect != Effect::Mutating && retries < self.call.limits().retries;
+        let in_time = pause < deadline.saturating_duration_since(Instant::now());
         // A denial would only come again.
-        (allowed && self.call.denials().is_empty() && Instant::now() + pause < deadline).then_some(pause)
+        (allowed && in_time && self.call.denials().is_empty()).then_some(pause)
     }
 
     async fn accept(&self, reply: Reply) -> Result<Output, Failure> {
@@ -240,7 +242,8 @@ impl Job {
                 failure.kind = ErrorKind::Denied;
             }
         }
-        if cut_short && self.call.effect == Effect::Mutating {
+        // An idempotent tool knows a repeat by its call id, and a model's repeat has a new one.
+        if cut_short && self.call.effect != Effect::ReadOnly {
             failure.append("The call may have taken effect, so check before repeating it.");
         }
         failure

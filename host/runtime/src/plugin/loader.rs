@@ -99,6 +99,7 @@ impl Loader {
         self.cache.close();
     }
 
+    #[tracing::instrument(level = "debug", skip(self))]
     pub async fn load(self: &Arc<Self>, path: &Path) -> Result<Plugin, LoadError> {
         let name = plugin_name(path)?;
         let Loaded { sha256, manifest, code } = self.fetch(path).await?;
@@ -178,6 +179,7 @@ impl Loader {
         Ok(Loaded { sha256, manifest, code: Some(code) })
     }
 
+    #[tracing::instrument(level = "debug", skip(self, wasm))]
     async fn compile(self: &Arc<Self>, sha256: &str, wasm: Vec<u8>) -> Result<Code, LoadError> {
         let (code, key) =
             (self.compiler.compile(&self.sandbox, &self.limits, &self.cache.shelf, wasm).await?, sha256.to_owned());

@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, LazyLock};
 
-use cel::common::ast::{EntryExpr, Expr, IdedExpr, operators};
+use cel::common::ast::{EntryExpr, Expr, IdedExpr, LiteralValue, operators};
 use cel::{Context, Env, ExecutionError, ResolveResult, RuntimeOptions, Value as Cel};
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -70,11 +70,18 @@ impl TryFrom<String> for Condition {
         }
         let variables = VARIABLES.into_iter().filter(|name| references.has_variable(name)).collect();
         let mut expression = program.expression().clone();
-        let mut has_loop = false;
+        if matches!(&expression.expr, Expr::Literal(value) if !matches!(value, LiteralValue::Boolean(_))) {
+            return Err("this is a constant, and never true or false".to_owned());
+        }
+        let (mut has_loop, mut bad_pattern) = (false, None);
         visit(&mut expression, &mut |node| {
+            bad_pattern = bad_pattern.take().or_else(|| regex::Regex::new(written_pattern(node)?).err());
             has_loop |= matches!(node, Expr::Comprehension(_));
             replace_arithmetic(node);
         });
+        if let Some(error) = bad_pattern {
+            return Err(format!("`matches` is given a bad pattern: {error}"));
+        }
         Ok(Self { expression, variables, has_loop })
     }
 }
@@ -176,6 +183,15 @@ fn divide(a: Cel, b: Cel) -> ResolveResult {
     }
 }
 
+/// The pattern of a call to `matches`, if it is written in the rule.
+fn written_pattern(node: &Expr) -> Option<&str> {
+    let Expr::Call(call) = node else { return None };
+    match &call.args.last()?.expr {
+        Expr::Literal(LiteralValue::String(pattern)) if call.func_name == "matches" => Some(pattern),
+        _ => None,
+    }
+}
+
 fn replace_arithmetic(node: &mut Expr) {
     let Expr::Call(call) = node else { return };
     // Macros add to an accumulator of their own, which the library does in place.
@@ -259,9 +275,14 @@ mod tests {
 
     #[test]
     fn a_slip_is_found_when_the_rule_is_read() {
-        for (source, cause) in
-            [("arg.n > 1", "`arg`"), ("args.s.startswith('a')", "`startswith`"), ("args.n >", "CEL"), ("", "CEL")]
-        {
+        for (source, cause) in [
+            ("arg.n > 1", "`arg`"),
+            ("args.s.startswith('a')", "`startswith`"),
+            ("args.n >", "CEL"),
+            ("", "CEL"),
+            ("1", "constant"),
+            ("args.s.matches('(')", "bad pattern"),
+        ] {
             assert!(Condition::try_from(source.to_owned()).unwrap_err().contains(cause), "{source}");
         }
     }

@@ -71,8 +71,14 @@ impl TryFrom<WrittenRule> for Rule {
 }
 
 impl Rule {
-    /// Goes by the declared name, so that a clash with another plugin changes nothing.
+    /// A file must not pass an `allow` rule by taking the name of the plugin that it is for.
     fn is_about(&self, tool: &Tool) -> bool {
+        let needs_its_name = || self.action == Action::Allow && self.plugin.pattern_chars() != ['*'];
+        self.names(tool) && !(tool.is_outsider && needs_its_name())
+    }
+
+    /// Goes by the declared name, so that a clash with another plugin changes nothing.
+    fn names(&self, tool: &Tool) -> bool {
         let (plugin, name) = (tool.plugin_name(), &tool.spec().name);
         self.plugin.matches(plugin)
             && match self.qualified {
@@ -132,8 +138,12 @@ impl Policy {
             .zip(&self.0)
             .filter(|(_, rule)| has_natives || !rule.plugin.pattern_chars().iter().copied().eq(NATIVE.chars()));
         let idle = due.filter(|(_, rule)| !tools.clone().any(|tool| rule.is_about(tool)));
-        idle.map(|(number, Rule { tool, plugin, .. })| {
-            format!(r#"policy rule {number} (plugin = "{plugin}", tool = "{tool}") matches no loaded tool"#)
+        idle.map(|(number, rule @ Rule { tool, plugin, .. })| {
+            let advice = match tools.clone().any(|tool| rule.names(tool)) {
+                true => "; to allow a file outside the config's plugin_dirs, pin its sha256",
+                false => "",
+            };
+            format!(r#"policy rule {number} (plugin = "{plugin}", tool = "{tool}") matches no loaded tool{advice}"#)
         })
         .collect()
     }

@@ -51,7 +51,9 @@ impl Installer {
         for file in without_twins(found, &mut catalog.problems) {
             let Some(plugin) = file.plugin else { continue };
             let name = &plugin.id.name;
-            let grants = match table_for(&config, file, plugin, &mut catalog.warnings) {
+            let table = table_for(&config, file, plugin, &mut catalog.warnings);
+            let is_outsider = !file.in_config_dir && !matches!(table, Ok(Some(_)));
+            let grants = match table {
                 Ok(Some(table)) => Grants::new(name, table, &config, &reserved),
                 Ok(None) => Ok(Grants::none(name, config.limits)),
                 Err(reason) => Err(reason),
@@ -59,9 +61,8 @@ impl Installer {
             match grants {
                 Ok(grants) => {
                     let share = Share::new(grants, previous.get(name));
-                    tools.extend(
-                        plugin.tools.iter().map(|declared| share.tool(declared, Handler::Plugin(plugin.clone()))),
-                    );
+                    let tool = |declared| Tool { is_outsider, ..share.tool(declared, Handler::Plugin(plugin.clone())) };
+                    tools.extend(plugin.tools.iter().map(tool));
                     catalog.plugins.insert(name.clone(), plugin.clone());
                     self.shares.insert(name.clone(), share);
                 }
@@ -120,7 +121,7 @@ impl Share {
         let name = declared.spec.name.clone();
         let description = self.grants.config.tools.get(&name).and_then(|tool| tool.description.clone());
         let declared = description.map_or_else(|| declared.clone(), |text| Arc::new(declared.described_as(text)));
-        Tool { name, declared, handler, grants: self.grants.clone(), lane: self.lane.clone() }
+        Tool { name, declared, handler, grants: self.grants.clone(), lane: self.lane.clone(), is_outsider: false }
     }
 }
 

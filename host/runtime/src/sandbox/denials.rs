@@ -52,7 +52,10 @@ impl Denials {
         let what = &denial.what;
         match &denial.remedy {
             Some(line) => {
-                tracing::warn!("`{plugin}` was denied {what}. To allow it, add under {}: {line}", plugin_table(plugin));
+                tracing::warn!(
+                    "`{plugin}` was denied {what}. To allow it, merge into {}: {line}",
+                    plugin_table(plugin)
+                );
             }
             None => tracing::warn!("`{plugin}` was denied {what}."),
         }

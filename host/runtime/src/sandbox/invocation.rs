@@ -26,6 +26,8 @@ pub(crate) struct Invocation {
     pub(super) disk: Meter,
     pub(super) network: Meter,
     pub(super) requests: Meter,
+    /// The longest `Retry-After` that this attempt has met, in milliseconds.
+    pub asked_wait: AtomicU64,
     denials: Denials,
 }
 
@@ -62,6 +64,7 @@ impl Invocation {
             disk: Meter::default(),
             network: Meter::default(),
             requests: Meter::default(),
+            asked_wait: AtomicU64::new(0),
             denials: Denials::default(),
         }
     }

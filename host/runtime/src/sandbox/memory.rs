@@ -43,6 +43,13 @@ impl MemoryMeter {
         self.grow(0, bytes, None, 1).map(drop)
     }
 
+    /// Undoes a `charge`.
+    pub fn release(&mut self, bytes: usize) {
+        self.held -= bytes as u64;
+        self.invocation.memory.give_back(bytes as u64);
+        self.host.give_back(bytes as u64);
+    }
+
     pub fn held(&self) -> usize {
         self.held as usize
     }
@@ -86,8 +93,7 @@ impl MemoryMeter {
 
 impl Drop for MemoryMeter {
     fn drop(&mut self) {
-        self.invocation.memory.give_back(self.held);
-        self.host.give_back(self.held);
+        self.release(self.held());
     }
 }
 

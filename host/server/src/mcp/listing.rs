@@ -65,7 +65,8 @@ fn describe(tool: &Tool) -> model::Tool {
     let mut hints = ToolAnnotations::new();
     // Clients skip their confirmation on this hint, so a plugin's own word is not enough.
     hints.read_only_hint = tool.is_surely_read_only().then_some(true);
-    hints.idempotent_hint = Some(spec.effect != Effect::Mutating);
+    // MCP means the same arguments. Our `idempotent` promises only the same call id, as for a refund.
+    hints.idempotent_hint = Some(spec.effect == Effect::ReadOnly);
     hints.open_world_hint = tool.plugin().map(|_| tool.has_network());
     let mut described = model::Tool::new(tool.name().to_owned(), spec.description.clone(), schema(&spec.input_schema));
     described.output_schema = spec.output_schema.as_ref().map(schema);

@@ -1,9 +1,8 @@
 //! Which failures may heal, and how long to wait for that.
 
 use std::error::Error;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
-use reqwest::header::{HeaderMap, RETRY_AFTER};
 use rig_core::{ProviderError, ProviderResponseError, http_client};
 use serde_json::Value;
 
@@ -45,7 +44,8 @@ impl Fault {
         let code = response.machine_code().unwrap_or_default();
         let passing = response.is_retryable() || status.map_or(PASSING_CODES.contains(&&*code), |status| status == 409);
         let body: Value = serde_json::from_str(&response.body).unwrap_or_default();
-        let asked_wait = response.headers.as_ref().and_then(asked_wait).or_else(|| retry_delay(&body));
+        let asked_wait =
+            response.headers.as_ref().and_then(toolcell_runtime::retry_after).or_else(|| retry_delay(&body));
 
         let explanation = body["error"]["message"].as_str().or(body["error"].as_str()).unwrap_or(&response.body);
         let mut message =
@@ -74,14 +74,6 @@ impl From<ProviderError> for Fault {
     }
 }
 
-fn asked_wait(headers: &HeaderMap) -> Option<Duration> {
-    let text = headers.get(RETRY_AFTER)?.to_str().ok()?.trim();
-    match text.parse() {
-        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
-        Err(_) => Some(httpdate::parse_http_date(text).ok()?.duration_since(SystemTime::now()).unwrap_or_default()),
-    }
-}
-
 /// Gemini names the wait in the body, such as `"37s"`.
 fn retry_delay(body: &Value) -> Option<Duration> {
     let delay = body["error"]["details"].as_array()?.iter().find_map(|detail| detail["retryDelay"].as_str())?;
@@ -98,6 +90,10 @@ pub(super) fn causes(error: &(dyn Error + 'static)) -> String {
 
 #[cfg(test)]
 mod tests {
+    use std::time::SystemTime;
+
+    use reqwest::header::{HeaderMap, RETRY_AFTER};
+
     use super::*;
 
     fn fault(status: u16, retry_after: Option<&str>) -> Fault {

@@ -14,6 +14,7 @@ use wasmtime_wasi::p2::bindings::filesystem::types::{
 use wasmtime_wasi::p2::{DynInputStream, DynOutputStream, FsError, FsResult};
 
 use super::disk::{self, Counted, NEW_ENTRY};
+use super::listing::Listing;
 use crate::config::quoted;
 use crate::platform;
 use crate::sandbox::{CellState, Denial};
@@ -189,9 +190,12 @@ impl HostDescriptor for Files<'_> {
 
     async fn read_directory(&mut self, fd: Fd) -> FsResult<Resource<DirectoryEntryStream>> {
         self.check_room_to_open()?;
-        let listing = self.wasi().read_directory(fd).await?;
+        let stream = self.wasi().read_directory(fd).await?;
+        let listing = Listing::new(self.0.table.delete(stream)?, &self.0.invocation.grants.plugin);
+        self.0.memory.charge(listing.bytes).map_err(FsError::trap)?;
         self.0.files.listings += 1;
-        Ok(listing)
+        // The guest's handle has Wasmtime's type, and only the two functions below look behind it.
+        Ok(Resource::new_own(self.0.table.push(listing)?.rep()))
     }
 
     async fn set_size(&mut self, fd: Fd, size: u64) -> FsResult<()> {
@@ -290,12 +294,16 @@ impl HostDescriptor for Files<'_> {
 }
 
 impl HostDirectoryEntryStream for Files<'_> {
-    unchanged! {
-        async fn read_directory_entry(listing: Resource<DirectoryEntryStream>) -> FsResult<Option<DirectoryEntry>>;
+    async fn read_directory_entry(
+        &mut self,
+        listing: Resource<DirectoryEntryStream>,
+    ) -> FsResult<Option<DirectoryEntry>> {
+        self.0.table.get_mut(&Resource::<Listing>::new_borrow(listing.rep()))?.entries.next().transpose()
     }
 
     fn drop(&mut self, listing: Resource<DirectoryEntryStream>) -> wasmtime::Result<()> {
-        HostDirectoryEntryStream::drop(&mut self.wasi(), listing)?;
+        let listing = self.0.table.delete(Resource::<Listing>::new_own(listing.rep()))?;
+        self.0.memory.release(listing.bytes);
         self.0.files.listings -= 1;
         Ok(())
     }

@@ -5,6 +5,7 @@
 
 mod descriptor;
 mod disk;
+mod listing;
 mod reserved;
 
 use std::collections::BTreeSet;
@@ -45,7 +46,14 @@ impl GrantedDirs {
                 .map_err(|reason| refuse(&reason))?;
             Ok(DirGrant { host, ..grant.clone() })
         };
-        Ok(Self { dirs: grants.iter().map(check).collect::<Result<_, _>>()?, renaming: RwLock::default() })
+        let dirs: Vec<_> = grants.iter().map(check).collect::<Result<_, _>>()?;
+        for inner in dirs.iter().filter(|dir| !dir.write) {
+            if let Some(outer) = dirs.iter().find(|outer| outer.write && inner.host.starts_with(&outer.host)) {
+                let (inner, outer) = (inner.host.display(), outer.host.display());
+                return Err(format!("the read-only grant of {inner} is refused: it can be written through {outer}"));
+            }
+        }
+        Ok(Self { dirs, renaming: RwLock::default() })
     }
 
     pub fn all(&self) -> &[DirGrant] {

@@ -2,6 +2,7 @@
 
 use std::error::Error as StdError;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -9,6 +10,7 @@ use futures::{StreamExt, stream};
 use http::{HeaderMap, Method, Request, Response};
 use http_body::{Body, Frame};
 use http_body_util::{BodyExt, StreamBody};
+use tracing::Instrument;
 use wasmtime_wasi_http::{Error, RequestOptions, WasiBody};
 
 use super::grant::check_destination;
@@ -22,15 +24,20 @@ pub(super) async fn send(
     options: RequestOptions,
 ) -> Result<Response<WasiBody>, Error> {
     let request = prepare(&call, request)?;
+    // The rest of the URL may hold a secret.
+    let span = tracing::debug_span!("http", method = %request.method(), host = request.url().host_str());
     let reply = match &call.http {
         Some(stand_in) => ask_stand_in(&call, stand_in, request).await?,
-        None => ask_server(&call, request, &options).await?,
+        None => ask_server(&call, request, &options).instrument(span).await?,
     };
 
     let (mut head, body) = reply.into_parts();
     // They hold the URL, which may hold a secret.
     head.extensions.clear();
     spend(&call, size_of_headers(&head.headers))?;
+    if let Some(wait) = crate::retry_after(&head.headers).filter(|_| !head.status.is_success()) {
+        call.asked_wait.fetch_max(wait.as_millis().try_into().unwrap_or(u64::MAX), Ordering::Relaxed);
+    }
     let secrets = &call.grants.http.secrets;
     secrets.screen(&mut head).map_err(|denial| denied(&call, denial))?;
 

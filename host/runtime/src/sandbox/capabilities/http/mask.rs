@@ -1,5 +1,6 @@
 //! Overwrites secrets in bytes that a guest is about to read.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD, Engine};
@@ -8,6 +9,11 @@ use regex::bytes::{Regex, RegexBuilder};
 
 /// The longest escape of one byte: an entity such as `&#x0002f;` or `&percnt;`.
 const LONGEST_ESCAPE: usize = 12;
+// Each is a pattern for what may part a secret, and the most bytes that it matches.
+/// Base64 is often wrapped, and may then be put in JSON.
+const LINE_BREAK: (&str, usize) = (r"(?:[\r\n]|\\[rn]){0,2}", 4);
+/// UTF-16 and UTF-32.
+const WIDE_PADDING: (&str, usize) = (r"\x00{1,3}", 3);
 
 /// Finds whole secrets alone. If it masked parts, a guest could have its guesses echoed and learn a letter at a time.
 #[derive(Clone)]
@@ -18,19 +24,11 @@ pub(super) struct Mask {
 
 impl Mask {
     pub fn new(secrets: &[String]) -> Result<Self, regex::Error> {
-        let forms: Vec<String> = secrets.iter().flat_map(|secret| forms(secret)).collect();
-        let compile = |form: &String| {
-            RegexBuilder::new(&form.chars().map(spellings).collect::<String>())
-                .unicode(false)
-                .case_insensitive(true)
-                .build()
-        };
-        let longest = |form: &String| {
-            form.bytes().map(|byte| if byte.is_ascii_alphanumeric() { 1 } else { LONGEST_ESCAPE }).sum()
-        };
+        let forms: BTreeSet<Form> = secrets.iter().flat_map(|secret| forms(secret)).collect();
+        let compile = |form: &Form| RegexBuilder::new(&form.pattern).unicode(false).case_insensitive(true).build();
         Ok(Self {
             patterns: forms.iter().map(compile).collect::<Result<_, _>>()?,
-            longest: forms.iter().map(longest).max().unwrap_or(1),
+            longest: forms.iter().map(|form| form.longest).max().unwrap_or(1),
         })
     }
 
@@ -58,18 +56,38 @@ impl Mask {
     }
 }
 
-/// A secret as it is, and in base64 as it is sent in a header or a query.
-fn forms(secret: &str) -> std::collections::BTreeSet<String> {
+/// One way in which a secret can come back.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Form {
+    pattern: String,
+    /// The most bytes that it matches.
+    longest: usize,
+}
+
+impl Form {
+    /// The text, with a gap allowed after every so many characters.
+    fn new(text: &str, every: usize, (gap, longest_gap): (&str, usize)) -> Self {
+        let spelt: Vec<String> = text.chars().map(spellings).collect();
+        let runs: Vec<String> = spelt.chunks(every).map(<[String]>::concat).collect();
+        let length = |byte: u8| if byte.is_ascii_alphanumeric() { 1 } else { LONGEST_ESCAPE };
+        Self { pattern: runs.join(gap), longest: text.bytes().map(length).sum::<usize>() + runs.len() * longest_gap }
+    }
+}
+
+/// A secret as it is, and as it is sent in a header or a query, in wide characters and in base64.
+fn forms(secret: &str) -> Vec<Form> {
     let in_query: String = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
-    let mut forms = vec![secret.to_owned()];
-    // Base64 goes by groups of three bytes, and the secret may start anywhere in one. A short run would match by chance.
-    for (text, start) in [secret, &in_query].into_iter().flat_map(|text| [(text, 0), (text, 1), (text, 2)]) {
-        let rest = text.as_bytes().get(start..).unwrap_or_default();
-        if let groups @ [_, _, _, _, _, _, ..] = &rest[..rest.len() / 3 * 3] {
-            forms.extend([BASE64_STANDARD_NO_PAD.encode(groups), BASE64_URL_SAFE_NO_PAD.encode(groups)]);
+    let mut forms = vec![Form::new(secret, 1, ("", 0))];
+    for text in [secret, &in_query] {
+        forms.push(Form::new(text, 1, WIDE_PADDING));
+        // Base64 goes by groups of three bytes, and the secret may start anywhere in one. A short run would match by chance.
+        for rest in (0..3).filter_map(|start| text.as_bytes().get(start..)).filter(|rest| rest.len() >= 6) {
+            let encoded =
+                [BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD].map(|it| it.encode(&rest[..rest.len() / 3 * 3]));
+            forms.extend(encoded.map(|text| Form::new(&text, 4, LINE_BREAK)));
         }
     }
-    forms.into_iter().collect()
+    forms
 }
 
 /// A pattern for one character. Libraries differ in which characters they escape for a URL, JSON or HTML, so each
@@ -136,7 +154,25 @@ mod tests {
         for prefix in ["", "a", "ab"] {
             assert!(mask.finds(BASE64_STANDARD.encode(format!("{prefix}{secret}!")).as_bytes()));
         }
+        for (prefix, line_break) in [("", "\n"), ("a", "\r\n"), ("ab", r"\n")] {
+            let encoded = BASE64_STANDARD.encode(format!("{prefix}{secret}!"));
+            assert!(mask.finds([&encoded[..12], line_break, &encoded[12..]].concat().as_bytes()));
+        }
+        assert!(mask.finds(&Vec::from_iter(secret.encode_utf16().flat_map(u16::to_le_bytes))));
+        assert!(mask.finds(&Vec::from_iter(secret.chars().flat_map(|c| u32::from(c).to_be_bytes()))));
         assert!(!mask.finds(&secret.as_bytes()[1..]));
+    }
+
+    #[test]
+    fn a_long_token_is_masked_in_wrapped_base64_that_comes_in_chunks() {
+        let mut random = fastrand::Rng::with_seed(2);
+        let secret: String = (0..4096).map(|n| if n % 32 == 0 { '-' } else { random.alphanumeric() }).collect();
+        let encoded = BASE64_STANDARD.encode(&secret).into_bytes();
+        let wrapped = encoded.chunks(76).collect::<Vec<_>>().join(&b"\r\n"[..]);
+        let mut stream = Mask::new(&[secret]).unwrap().stream();
+        let mut seen: Vec<u8> = wrapped.chunks(1000).flat_map(|chunk| stream.push(chunk)).collect();
+        seen.extend(stream.finish());
+        assert!(seen[..seen.len() - 4].iter().all(|&byte| byte == b'*'));
     }
 
     #[test]

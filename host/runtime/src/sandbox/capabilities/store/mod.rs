@@ -28,6 +28,7 @@ impl Host for CellState {
     }
 }
 
+#[tracing::instrument(name = "store", level = "debug", skip_all)]
 async fn with_store<T: Send + 'static>(
     call: &Invocation,
     work: impl FnOnce(&Store) -> Result<T, StoreError> + Send + 'static,
