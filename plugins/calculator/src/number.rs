@@ -95,7 +95,7 @@ impl Number {
         let places = TRUSTED_DIGITS as isize - magnitude;
         let sum = Self::new(round_to_places(&sum, places), false)?;
         if places + sum.magnitude().max(0) < SHOWN_DIGITS as isize {
-            return Err("large rounded values cancel here and leave too few digits: subtract them first".to_owned());
+            return Err("large rounded values cancel here and leave too few digits: cancel them by hand".to_owned());
         }
         Ok(sum)
     }

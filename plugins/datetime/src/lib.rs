@@ -113,6 +113,7 @@ fn time_difference(
     let are_dates = parse::is_date(start) && parse::is_date(end);
     let start = in_zone_or_utc(start, timezone.as_deref())?;
     let end = in_zone_or_utc(end, timezone.as_deref())?;
+    let are_dates = are_dates && start.time_zone() == end.time_zone();
     let local_end = end.with_time_zone(start.time_zone().clone());
     // A day whose midnight is skipped starts late, and is still a whole day.
     let until = |unit| if are_dates { start.date().until((unit, end.date())) } else { start.until((unit, &local_end)) };

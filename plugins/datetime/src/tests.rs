@@ -85,6 +85,8 @@ fn differences_count_both_the_calendar_and_the_clock() {
     assert_eq!((short_day.duration.as_str(), short_day.days, short_day.total_hours), ("1d", 1, 23.0));
     let no_midnight = time_difference("2027-04-30", "2027-05-07", Some("Africa/Cairo".into())).unwrap();
     assert_eq!((no_midnight.duration.as_str(), no_midnight.days, no_midnight.total_hours), ("7d", 7, 167.0));
+    let apart = time_difference("2027-01-01[Asia/Tokyo]", "2027-01-01[America/Los_Angeles]", None).unwrap();
+    assert_eq!(apart.duration, "17h");
     let backwards = time_difference("2025-03-01", "2024-02-01", None).unwrap();
     assert_eq!((backwards.duration.as_str(), backwards.days), ("1y 1mo ago", -394));
     let flight = time_difference("2027-01-01T22:00-05:00", "2027-01-02T23:00+05:30", None).unwrap();

@@ -66,7 +66,7 @@ fn converter(base: Url) -> HtmlToMarkdown {
         .build()
 }
 
-/// Text that means something else without its mark: `10^6` is not 106, and a struck price is not the price.
+/// Text that means something else without its mark: `10^(6)` is not 106, and a struck price is not the price.
 fn marked(handlers: &dyn Handlers, element: &Element) -> Option<HandlerResult> {
     let content = handlers.walk_children_content(element.node, element.context);
     let (before, text, after) = padding(&content);
@@ -75,7 +75,6 @@ fn marked(handlers: &dyn Handlers, element: &Element) -> Option<HandlerResult> {
         "del" | "s" | "strike" => format!("~~{text}~~"),
         // A footnote has brackets of its own.
         _ if text.trim_start_matches('\\').starts_with('[') => text.to_owned(),
-        "sup" if text.chars().all(char::is_alphanumeric) => format!("^{text}"),
         "sup" => format!("^({text})"),
         _ => format!("_({text})"),
     };

@@ -9,17 +9,19 @@ use crate::html::one_line;
 /// A cell is repeated in each place that it spans, so these bound what a few bytes of HTML can become.
 const MOST_SPANNED_COLUMNS: usize = 100;
 const LONGEST_REPEAT: usize = 100;
-/// A table that holds one of these lays out a page.
+/// A table with no headings that holds one of these lays out a page.
 const NOT_IN_DATA: [&str; 5] = ["table", "pre", "h1", "h2", "h3"];
 
 pub fn convert(handlers: &dyn Handlers, table: &Element) -> Option<HandlerResult> {
-    let sections = children(table.node, &["thead", "tbody", "tfoot"]);
+    let sections = ["thead", "tbody", "tfoot"].map(|tag| children(table.node, &[tag])).concat();
     let rows = || sections.iter().flat_map(|section| children(section, &["tr"]));
     let block = |node: &Node<'_>| handlers.walk_children_content(node, Context::BLOCK).trim().to_owned();
     let mut blocks: Vec<String> = children(table.node, &["caption"]).iter().map(block).collect();
 
     let is_misfit = |node: &Node<'_>| node.tag_name().is_some_and(|tag| NOT_IN_DATA.contains(&tag));
-    if rows().any(|row| row.find(is_misfit).is_some()) || rows().all(|row| cells(&row).len() < 2) {
+    let has_headings = rows().any(|row| !children(&row, &["th"]).is_empty());
+    let is_layout = !has_headings && rows().any(|row| row.find(is_misfit).is_some());
+    if is_layout || rows().all(|row| cells(&row).len() < 2) {
         blocks.extend(rows().flat_map(|row| cells(&row)).map(|cell| block(&cell)));
     } else {
         let grid = sections.iter().flat_map(|section| grid(handlers, section)).collect();
@@ -60,7 +62,7 @@ fn grid(handlers: &dyn Handlers, section: &Node<'_>) -> Vec<Vec<String>> {
                 placed.push(above.clone());
                 *rows -= 1;
             }
-            let span = |name| cell.attr(name).and_then(|count| count.trim().parse::<usize>().ok()).unwrap_or(1);
+            let span = |name| cell.attr(name).and_then(|count| leading_number(&count)).unwrap_or(1);
             let (first, text) = (placed.len(), text(handlers, cell));
             let repeat = shortened(&text);
             let columns = if is_title && span("rowspan") == 1 { 1 } else { span("colspan") };
@@ -78,6 +80,11 @@ fn grid(handlers: &dyn Handlers, section: &Node<'_>) -> Vec<Vec<String>> {
         placed
     };
     children(section, &["tr"]).iter().map(place).collect()
+}
+
+/// As a browser reads `2px`.
+fn leading_number(text: &str) -> Option<usize> {
+    text.trim().split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
 }
 
 fn shortened(text: &str) -> String {

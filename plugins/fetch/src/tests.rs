@@ -41,6 +41,10 @@ fn each_cell_stays_under_its_heading() {
              <tr><td colspan=2>none<tr><td>x",
             "Towns\n\n| All |  |  |\n| - | - | - |\n| FR | Lyon | big |\n| FR | Nice | big |\n| none | none | big |\n| x |  | big |",
         ),
+        (
+            "<tfoot><tr><td colspan=2px>All<td>9</tfoot><thead><tr><th>Plan<th>Price<th>Seats<tbody><tr><td><h3>Basic</h3><td><td>5",
+            "| Plan | Price | Seats |\n| - | - | - |\n| Basic |  | 5 |\n| All | All | 9 |",
+        ),
         ("<tr><td>Menu<td><h1>News</h1><p>Tea", "Menu\n\n# News\n\nTea"),
     ] {
         serve("text/html", format!("<table>{rows}</table>"));
@@ -67,7 +71,7 @@ fn no_cell_is_lost_whatever_the_spans() {
 #[test]
 fn raised_and_struck_text_keeps_its_meaning() {
     serve("text/html", "10<sup>6</sup> 2<sup>n+1</sup> H<sub>2</sub>O <del>$99 </del>$50<sup><a href=#n>[1]</a></sup>");
-    assert_eq!(page().unwrap().content, r"10^6 2^(n+1) H_(2)O ~~\$99~~ \$50\[1\]");
+    assert_eq!(page().unwrap().content, r"10^(6) 2^(n+1) H_(2)O ~~\$99~~ \$50\[1\]");
 }
 
 #[test]

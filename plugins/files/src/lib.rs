@@ -1,6 +1,7 @@
 //! Reads, lists, searches and writes files in the granted directories.
 
 mod list;
+mod pattern;
 mod read;
 mod roots;
 mod search;

@@ -41,7 +41,7 @@ pub fn list(walk: &Walk, recursive: bool, cursor: Option<&str>) -> Result<Listin
     let text = |path: &Path| path.to_string_lossy().into_owned();
     let mut listing =
         Listing { directories: walk.starts.iter().map(|start| text(start)).collect(), ..Listing::default() };
-    let depth = if recursive || walk.goes_deeper() { usize::MAX } else { 1 };
+    let depth = if recursive || walk.glob.goes_deeper() { usize::MAX } else { 1 };
     let entries = walk.entries(depth, Path::new(cursor.unwrap_or_default()));
     for (visits, entry) in entries.enumerate() {
         let entry = match entry {

@@ -6,6 +6,8 @@ use std::path::{Component, Path, PathBuf};
 use toolcell_sdk::{Error, Result};
 use walkdir::{DirEntry, WalkDir};
 
+use crate::pattern::Glob;
+
 pub struct Roots(pub Vec<PathBuf>);
 
 impl Roots {
@@ -49,17 +51,14 @@ impl Roots {
         for start in &starts {
             start.metadata().map_err(|error| explain(start, &error))?;
         }
-        let pattern = glob.filter(|glob| !glob.is_empty()).unwrap_or("*").to_owned();
-        fast_glob::validate(&pattern)
-            .map_err(|error| Error::invalid_arguments(format_args!("`glob` is not a pattern: {error}")))?;
-        Ok(Walk { starts, pattern })
+        Ok(Walk { starts, glob: Glob::new(glob.filter(|glob| !glob.is_empty()).unwrap_or("*"))? })
     }
 }
 
 /// The entries under some paths, in the order of their paths, so that a path can mark where a page ended.
 pub struct Walk {
     pub starts: Vec<PathBuf>,
-    pattern: String,
+    pub glob: Glob,
 }
 
 impl Walk {
@@ -75,20 +74,8 @@ impl Walk {
         walks.filter(move |entry| !entry.as_ref().is_ok_and(|entry| entry.path() < from || is_start(entry)))
     }
 
-    /// Whether the pattern speaks of subdirectories.
-    pub fn goes_deeper(&self) -> bool {
-        self.pattern.trim_start_matches("./").contains('/') || self.pattern.contains("**")
-    }
-
-    /// The pattern may cover the name alone or any longer end of the path. After `./` it starts where the walk does.
     pub fn matches(&self, path: &Path) -> bool {
-        if let Some(pattern) = self.pattern.strip_prefix("./") {
-            let mut within = self.starts.iter().filter_map(|start| path.strip_prefix(start).ok());
-            return within.any(|within| fast_glob::glob_match(pattern, &*within.to_string_lossy()));
-        }
-        let text = path.to_string_lossy();
-        let mut ends = text.match_indices('/').map(|(slash, _)| &text[slash + 1..]).chain([&*text]);
-        ends.any(|end| fast_glob::glob_match(&self.pattern, end))
+        self.glob.matches(path, &self.starts)
     }
 }
 

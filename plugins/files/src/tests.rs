@@ -86,7 +86,9 @@ fn listing_filters_and_stays_out_of_git() {
     assert_eq!(names(false, Some("**/*.md")), ["a.md", "src/b.md"]);
     assert_eq!(names(true, Some("[bc].{md,rs}")), ["src/b.md", "src/c.rs"]);
     assert_eq!(names(true, Some("./*.md")), ["a.md"]);
-    assert!(roots.walk(None, Some("*.{md")).is_err());
+    assert_eq!(names(true, Some("!*.md")), [".git", "src", "src/c.rs"]);
+    assert!(roots.walk(None, Some("*.{md")).is_err() && roots.walk(None, Some(&"{a,b}".repeat(30))).is_err());
+    assert!(roots.walk(None, Some("?.{x,{y,md}}")).unwrap().matches(Path::new("/é.md")));
 }
 
 #[test]

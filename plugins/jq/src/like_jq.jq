@@ -22,7 +22,7 @@ def _jaq_join($separator): join($separator);
 def join($separator): map(if . == null then "" end) | _jaq_join($separator);
 
 def _jaq_tonumber: tonumber;
-def tonumber: . as $text | [_jaq_tonumber] | if length == 1 then .[0] else error("\($text | tojson) is not a number") end;
+def tonumber: . as $text | [_jaq_tonumber] | if length == 1 then .[0] + 0 else error("\($text | tojson) is not a number") end;
 
 def _named: [.captures[] | select(.name) | {(.name): .string}] | add + {};
 def match(re; flags): _pieces(re; flags // "")[] | objects;
@@ -32,11 +32,14 @@ def test(re): test(re; "");
 def capture(re; flags): match(re; flags) | _named;
 def capture(re): capture(re; "");
 def sub(re; f; flags):
-  [_pieces(re; flags // "")[] | [if isobject then _named | f end]]
-  | if all(length == 1) then map(.[0]) else combinations end | add;
+  . as $text | [_pieces(re; flags // "")[] | if isobject then [_named | f] end] as $pieces
+  | (range([$pieces[] | arrays | length] | max // 0) as $result | [$pieces[] | if isarray then .[$result] end] | add) // $text;
 def sub(re; f): sub(re; f; "");
 def gsub(re; f; flags): sub(re; f; "g" + flags);
 def gsub(re; f): sub(re; f; "g");
+def split(re; flags): [_pieces(re; "g" + flags)[] | strings];
+def splits(re; flags): split(re; flags)[];
+def splits(re): splits(re; "");
 def scan(re; flags): match(re; "g" + flags) | if .captures == [] then .string else [.captures[].string] end;
 def scan(re): scan(re; "");
 

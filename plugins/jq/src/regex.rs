@@ -15,14 +15,13 @@ pub fn function() -> Fun<JustLut<Val>> {
 
 fn pieces(text: &Val, pattern: &Val, flags: &Val) -> ValR {
     let (text, flags) = (string(text)?, string(flags)?);
-    if let Some(flag) = flags.chars().find(|&flag| !"gnimslxp".contains(flag)) {
-        return Err(Error::str(format_args!("invalid regex flag: {flag}")));
+    if let Some(flag) = flags.chars().find(|&flag| !"gnimsxp".contains(flag)) {
+        return Err(Error::str(format_args!("the regex flag `{flag}` is not supported")));
     }
     let regex = RegexBuilder::new(string(pattern)?)
         .case_insensitive(flags.contains('i'))
-        .multi_line(flags.contains(['m', 'p']))
-        .dot_matches_new_line(flags.contains(['s', 'p']))
-        .swap_greed(flags.contains('l'))
+        // These are Oniguruma's meanings, as in jq. Its `s` is how `^` and `$` work anyway.
+        .dot_matches_new_line(flags.contains(['m', 'p']))
         .ignore_whitespace(flags.contains('x'))
         .build()
         .map_err(|error| Error::str(format_args!("invalid regex: {error}")))?;

@@ -35,6 +35,13 @@ fn gives_what_jq_gives() {
         (r#".s | test("^((\\d)|([a-z]))+$"), test("A"; null), test("A"; "i")"#, r#"{"s": "a1"}"#, "true\nfalse\ntrue"),
         (r#".s | gsub("(?<d>\\d)"; "<\(.d)>"), sub("\\d"; "")"#, r#"{"s": "é1b2"}"#, "\"é<1>b<2>\"\n\"éb2\""),
         ("pick(.a[].id)", r#"{"a": [{"id": 1, "x": 0}, {"id": 2}], "b": 3}"#, r#"{"a":[{"id":1},{"id":2}]}"#),
+        (r#".s | test("a.b"; "m"), test("a.b"; "s"), test("^b"; "p")"#, r#"{"s": "a\nb"}"#, "true\nfalse\nfalse"),
+        (
+            r#".s | [gsub("b"; "x", "y"), sub("b"; empty), splits("b")]"#,
+            r#"{"s": "abcb"}"#,
+            r#"["axcx","aycy","abcb","a","c",""]"#,
+        ),
+        ("map(tonumber)", r#"["09.99", "+1.5"]"#, "[9.99,1.5]"),
         ("map(tonumber?)", r#"["1,000", "1 2", "", "3"]"#, "[3]"),
         ("map(IN(1, 2))", "[1, 3]", "[true,false]"),
         ("INDEX(.id)", r#"[{"id": 7}]"#, r#"{"7":{"id":7}}"#),
@@ -73,7 +80,7 @@ fn mistakes_are_named() {
         ("{(.): 1}", "2026", "not JSON at `2026:1}`"),
         ("[1, . / 0]", "1", "not JSON at `Infinity]`"),
         (r#"test("a")"#, "1", "cannot use 1 as string"),
-        (r#""a" | test("a"; "q")"#, "1", "invalid regex flag: q"),
+        (r#""a" | test("a"; "q")"#, "1", "flag `q`"),
         ("halt_error", "1", "halted"),
     ] {
         let error = jq(filter, input).unwrap_err();

@@ -68,7 +68,7 @@ fn lookup_order(
     order_id: String,
 ) -> Result<Summary> {
     let user = user()?;
-    let order = owned_by(&user, &store::get(&key(&order_id))?.unwrap_or_default(), &order_id)?;
+    let order = owned_by(&user, &fields(store::get(&key(&order_id))?), &order_id)?;
     Ok(Summary {
         refunded_inr: order.refunded_inr(),
         refundable_inr: order.refundable_inr(),
@@ -94,8 +94,8 @@ fn issue_refund(
 ) -> Result<Receipt> {
     let (user, call_id) = (user()?, call_id());
     let mut index = 0;
-    let stored = store::update(&key(&order_id), |stored: Option<Stored>| {
-        let mut stored = stored.unwrap_or_default();
+    let stored = store::update(&key(&order_id), |stored| {
+        let mut stored = fields(stored);
         let order = owned_by(&user, &stored, &order_id)?;
         // A retry finds its own refund, and adds none.
         index = order.refunds.iter().take_while(|refund| refund.call_id != call_id).count();
@@ -108,9 +108,9 @@ fn issue_refund(
             refunds.push(to_raw_value(&Refund { call_id: call_id.clone(), amount_inr, reason: reason.to_owned() })?);
             stored.insert("refunds".to_owned(), to_raw_value(&refunds)?);
         }
-        Ok(stored)
+        Ok(to_raw_value(&stored)?)
     })?;
-    let order = owned_by(&user, &stored, &order_id)?;
+    let order = owned_by(&user, &fields(Some(stored)), &order_id)?;
     Ok(Receipt {
         refund_id: format!("{order_id}-R{}", index + 1),
         order_id,
@@ -148,6 +148,11 @@ fn owned_by(user: &str, stored: &Stored, order_id: &str) -> Result<Order> {
         paid_inr: field(stored, "paid_inr")?,
         refunds: field::<Option<_>>(stored, "refunds")?.unwrap_or_default(),
     })
+}
+
+/// What is not an object has none, and so is nobody's order.
+fn fields(stored: Option<Box<RawValue>>) -> Stored {
+    stored.and_then(|json| serde_json::from_str(json.get()).ok()).unwrap_or_default()
 }
 
 fn field<T: DeserializeOwned>(stored: &Stored, name: &str) -> Result<T> {

@@ -2,7 +2,7 @@ use std::fs;
 use std::os::unix::fs::symlink;
 
 use serde_json::json;
-use toolcell_runtime::ErrorKind::{Denied, Failed, InvalidArguments};
+use toolcell_runtime::ErrorKind::{Denied, InvalidArguments};
 use toolcell_tests::Sandbox;
 
 use crate::{assert_fails, value};

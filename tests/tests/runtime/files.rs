@@ -149,8 +149,8 @@ async fn a_call_cannot_use_up_the_hosts_descriptors() {
 async fn a_listing_counts_as_memory_while_it_is_open() {
     let home = Sandbox::with(&["probe", "files"])
         .config(&format!("{READ}limits.memory = '4 MiB'\n{}limits.memory = '4 MiB'", READ.replace("probe", "files")));
-    (0..3000).for_each(|n| _ = home.write(&format!("work/{}/{n:0200}", n / 500), ""));
-    (0..500).for_each(|n| _ = home.write(&format!("work/{n:0200}"), ""));
+    (0..3000).for_each(|n| home.write(&format!("work/{}/{n:0200}", n / 500), ""));
+    (0..500).for_each(|n| home.write(&format!("work/{n:0200}"), ""));
     let host = home.host().await;
     let hoard = async |n: u8| call(&host, "file_op", json!({"op": "hoard_listings", "path": "", "n": n})).await;
     assert!(hoard(2).await.success);
@@ -170,7 +170,7 @@ fn a_name_that_is_not_utf8_hides_no_other_file() {
     }
     let (outcome, log) = home.call_logged("list_files", json!({}));
     assert_eq!(value(outcome)["entries"].as_array().unwrap().len(), 20);
-    assert_has(log, "cannot see 20 of a directory's entries");
+    assert_has(log, "whose names are not UTF-8");
 }
 
 #[test]

@@ -58,7 +58,7 @@ fn the_line_in_the_log_is_the_one_that_allows_the_request() {
 
 #[tokio::test]
 async fn there_is_no_retry_sooner_than_the_server_asks() {
-    for (wait, expected) in [("0", 2), ("3600", 1)] {
+    for (wait, expected, says) in [("0", 2, "429"), ("3600", 1, "a wait of 3600 s")] {
         let visits = Arc::new(AtomicUsize::new(0));
         let counted = visits.clone();
         let server = Mock::start(Router::new().fallback(async move || {
@@ -67,7 +67,7 @@ async fn there_is_no_retry_sooner_than_the_server_asks() {
         }));
         let grant = format!("[plugins.fetch]\nhttp = ['{}']\nlimits.retries = 1", server.origin);
         let home = Sandbox::with(&["fetch"]).config(&grant);
-        assert_has(call(&home.host().await, "fetch", json!({"url": server.origin})).await.text(), "429");
+        assert_has(call(&home.host().await, "fetch", json!({"url": server.origin})).await.text(), says);
         assert_eq!(visits.load(Ordering::Relaxed), expected);
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use fancy_regex::{Expr, Input, Regex, RegexBuilder};
+use fancy_regex::{CompileError, Expr, Input, Regex, RegexBuilder};
 use jsonschema::json::Node;
 use jsonschema::{Keyword, ValidationError};
 
@@ -15,6 +15,9 @@ pub(super) const MAX_LENGTH: usize = 8192;
 
 /// One scan of a string cannot be interrupted, so its worst case, length times width, is bounded beforehand.
 const MAX_SCAN: usize = 1 << 29;
+
+/// `\p{L}{0,256}`, which real schemas have, takes more than the library's default.
+const COMPILED_BYTES: usize = 64 << 20;
 
 /// The states that one automaton may remember as it matches.
 pub(super) const DFA_BYTES: usize = 256 << 10;
@@ -48,8 +51,9 @@ impl Pattern {
         budget::check_clock();
         let source = jsonschema_regex::to_rust_regex(source).map_err(|()| "it is not a regular expression")?;
         let size = Size::of(&Expr::parse_tree(&source).map_err(|error| error.to_string())?.expr)?;
-        let regex = RegexBuilder::new(&source).delegate_dfa_size_limit(DFA_BYTES).build();
-        Ok(Self { regex: regex.map_err(|error| error.to_string())?, size })
+        let regex =
+            RegexBuilder::new(&source).delegate_size_limit(COMPILED_BYTES).delegate_dfa_size_limit(DFA_BYTES).build();
+        Ok(Self { regex: regex.map_err(unbuilt)?, size })
     }
 
     pub(super) fn is_match(&self, text: &str) -> bool {
@@ -108,6 +112,16 @@ impl Size {
     fn scratch(self) -> usize {
         let automata = if self.backtracks { self.branches } else { 1 };
         self.states.saturating_mul(32 * (1 + self.groups)).saturating_add(automata * DFA_BYTES)
+    }
+}
+
+fn unbuilt(error: fancy_regex::Error) -> String {
+    match &error {
+        fancy_regex::Error::CompileError(cause) if matches!(&**cause, CompileError::InnerError(inner) if inner.size_limit().is_some()) =>
+        {
+            format!("it takes more than {} MiB when compiled", COMPILED_BYTES >> 20)
+        }
+        _ => error.to_string(),
     }
 }
 

@@ -162,6 +162,7 @@ impl Job {
                 Err(Stop::Transient(_)) if let Some(pause) = self.pause_before_retry(retries, deadline) => {
                     tracing::debug!(retries, ?pause, "retrying");
                     Box::pin(tokio::time::sleep(pause)).await;
+                    self.call.asked_wait.store(0, Ordering::Relaxed);
                     retries += 1;
                 }
                 Err(stop) => break Err(stop),
@@ -202,11 +203,15 @@ impl Job {
 
     fn pause_before_retry(&self, retries: u8, deadline: Instant) -> Option<Duration> {
         let pause = BACKOFF.mul_f64(f64::from(1 << retries.min(6)) * (0.25 + 0.75 * fastrand::f64()));
-        let pause = pause.max(Duration::from_millis(self.call.asked_wait.swap(0, Ordering::Relaxed)));
+        let pause = pause.max(self.asked_wait());
         let allowed = self.call.effect != Effect::Mutating && retries < self.call.limits().retries;
         let in_time = pause < deadline.saturating_duration_since(Instant::now());
         // A denial would only come again.
         (allowed && in_time && self.call.denials().is_empty()).then_some(pause)
+    }
+
+    fn asked_wait(&self) -> Duration {
+        Duration::from_millis(self.call.asked_wait.load(Ordering::Relaxed))
     }
 
     async fn accept(&self, reply: Reply) -> Result<Output, Failure> {
@@ -236,6 +241,9 @@ impl Job {
             Stop::Reported(failure) | Stop::Transient(failure) => (failure, false),
             Stop::CutShort(failure) => (failure, true),
         };
+        if let seconds @ 1.. = self.asked_wait().as_secs() {
+            failure.append(&format!("A server asked for a wait of {seconds} s."));
+        }
         for denial in self.call.denials() {
             failure.append(&denial.sentence());
             if failure.kind == ErrorKind::Failed {

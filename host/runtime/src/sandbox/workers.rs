@@ -2,6 +2,7 @@
 
 use std::future::poll_fn;
 use std::io;
+use std::pin::pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker, ready};
 use std::time::Instant;
@@ -79,11 +80,17 @@ impl Workers {
 
     /// The work's result, unless the deadline comes first. Any executor can poll it.
     pub async fn until<T>(&self, deadline: Instant, work: impl Future<Output = T>) -> Option<T> {
+        // Tokio polls before it looks at the time. Each guest would get one more slice, and make the others later.
+        let mut work = pin!(work);
+        let while_in_time = poll_fn(|task| match Instant::now() < deadline {
+            true => work.as_mut().poll(task).map(Some),
+            false => Poll::Ready(None),
+        });
         let timed = {
             let _timers = self.handle.enter();
-            tokio::time::timeout_at(deadline.into(), work)
+            tokio::time::timeout_at(deadline.into(), while_in_time)
         };
-        timed.await.ok()
+        timed.await.ok()?
     }
 }
 

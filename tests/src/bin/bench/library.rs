@@ -60,19 +60,24 @@ pub async fn deadlines() {
     println!("\nTime past a 100 ms deadline, the worst of 10");
     let home = Sandbox::with(&["rogue"]).config(&format!("{ENDLESS_FUEL}\ntimeout = '100ms'"));
     let host = home.host().await;
-    let guests: [(&str, &str, Value); 5] = [
-        ("spins", "spin", json!({})),
-        ("sleeps", "sleep", json!({"millis": u32::MAX})),
-        ("floods stdout", "flood", json!({"blocks": u64::MAX})),
-        ("loops on host calls", "random", json!({"bytes": 1 << 20, "times": u64::MAX})),
-        ("fills 200 MiB, again", "fill_forever", json!({})),
+    let guests: [(&str, &str, Value, usize); 7] = [
+        ("spins", "spin", json!({}), 1),
+        ("spins, 32 at once", "spin", json!({}), 32),
+        ("sleeps", "sleep", json!({"millis": u32::MAX}), 1),
+        ("floods stdout", "flood", json!({"blocks": u64::MAX}), 1),
+        ("loops on host calls", "random", json!({"bytes": 1 << 20, "times": u64::MAX}), 1),
+        ("fills 200 MiB, again", "fill_forever", json!({}), 1),
+        ("fills 200 MiB, 4 at once", "fill_forever", json!({}), 4),
     ];
-    for (label, tool, arguments) in guests {
-        let mut worst = Duration::ZERO;
-        for _ in 0..10 {
+    for (label, tool, arguments, at_once) in guests {
+        let late = async |_| {
             let began = Instant::now();
             assert_eq!(host.call(Call::new(tool, arguments.clone())).await.error_kind(), Some(ErrorKind::Timeout));
-            worst = worst.max(began.elapsed() - Duration::from_millis(100));
+            began.elapsed() - Duration::from_millis(100)
+        };
+        let mut worst = Duration::ZERO;
+        for _ in 0..10 {
+            worst = futures::future::join_all((0..at_once).map(&late)).await.into_iter().fold(worst, Duration::max);
         }
         println!("  {label:26}{worst:>14.1?}");
     }

@@ -63,7 +63,10 @@ async fn a_stream_that_breaks_inside_a_call_runs_nothing_and_is_retried() {
     let broken = [
         (Provider::Gemini, vec![malformed]),
         (Provider::Compatible, chat::write(&turn, 1)[..4].to_vec()),
-        (Provider::Compatible, chat::write(&Turn { calls: vec![("", "{}")], ..Turn::default() }, 1)),
+        (
+            Provider::Compatible,
+            chat::write(&Turn { text: "One moment.".into(), calls: vec![("", "{}")], ..Turn::default() }, 1),
+        ),
         (Provider::Anthropic, [&anthropic::write(&turn, 1)[..10], &[overloaded]].concat()),
     ];
     for (provider, stream) in broken {

@@ -16,9 +16,9 @@ pub(super) fn read(response: CompletionResponse, mut streamed: VecDeque<String>)
         let may_heal = reason.contains("MALFORMED_FUNCTION_CALL");
         return Err(if may_heal { Fault::transient(reason) } else { Fault::permanent(reason) });
     }
-    // The library drops a call that has no name. The run must not end as if the model had nothing to say.
-    let is_thought = |block: &AssistantContent| matches!(block, AssistantContent::Reasoning(_));
-    if finish == Some(FinishReason::ToolCalls) && response.choice.iter().all(is_thought) {
+    // The library drops a call that has no name. The run must not end as if the model were done.
+    let is_call = |block: &AssistantContent| matches!(block, AssistantContent::ToolCall(_));
+    if finish == Some(FinishReason::ToolCalls) && !response.choice.iter().any(is_call) {
         return Err(Fault::transient("the model made a tool call with no name".to_owned()));
     }
     let parts = response.choice.iter().filter_map(|block| {

@@ -89,8 +89,8 @@ fn inherit<'a>(
     }
     for branches in &part.choices {
         kinds = kinds & branches.iter().fold(Kinds::NONE, |kinds, &branch| kinds | parts[branch].kinds);
-        if let [only] = branches.iter().filter_map(default_of).collect::<Vec<_>>()[..] {
-            reach.default = reach.default.or(Some(only));
+        if let [only] = Vec::from_iter(branches.iter().filter(|&&branch| parts[branch].kinds != Kinds::NULL))[..] {
+            reach.default = reach.default.or(default_of(only));
         }
     }
     (parts[id].kinds, parts[id].listed) = (kinds, listed);

@@ -144,9 +144,9 @@ fn a_default_serves_a_part_that_requires_the_field_elsewhere() {
 }
 
 #[test]
-fn a_default_in_one_branch_is_the_fields() {
-    let (five, six) = (json!({"type": "integer", "default": 5}), json!({"type": "string", "default": "6"}));
-    let properties = json!({"a": {"anyOf": [five, {"type": "null"}]}, "b": {"anyOf": [five, six]}});
+fn a_field_that_may_be_null_has_the_default_of_its_other_branch() {
+    let (five, text) = (json!({"type": "integer", "default": 5}), json!({"type": "string"}));
+    let properties = json!({"a": {"anyOf": [five, {"type": "null"}]}, "b": {"anyOf": [five, text]}});
     assert_eq!(accept(&compile(json!({"properties": properties})), "{}").unwrap(), r#"{"a":5}"#);
 }
 
@@ -211,6 +211,12 @@ fn the_order_of_keys_makes_no_difference() {
     assert!(accept(&field(json!({"const": {"a": 1, "b": 2}})), text).is_ok());
     assert!(accept(&field(json!({"enum": [0, {"a": 1, "b": 2}]})), text).is_ok());
     assert!(accept(&field(json!({"uniqueItems": true})), r#"{"v":[{"a":1,"b":2},{"b":2,"a":1.0}]}"#).is_err());
+}
+
+#[test]
+fn a_long_run_of_unicode_letters_is_a_usable_pattern() {
+    let schema = field(json!({"pattern": r"^[\p{L}\p{Z}\p{N}_.:/=+\-@]{0,256}$"}));
+    assert!(accept(&schema, r#"{"v":"नमन 7"}"#).is_ok() && accept(&schema, r#"{"v":"a!"}"#).is_err());
 }
 
 #[test]

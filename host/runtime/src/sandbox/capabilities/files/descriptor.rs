@@ -191,7 +191,10 @@ impl HostDescriptor for Files<'_> {
     async fn read_directory(&mut self, fd: Fd) -> FsResult<Resource<DirectoryEntryStream>> {
         self.check_room_to_open()?;
         let stream = self.wasi().read_directory(fd).await?;
-        let listing = Listing::new(self.0.table.delete(stream)?, &self.0.invocation.grants.plugin);
+        let listing = Listing::new(self.0.table.delete(stream)?);
+        if listing.hides_names && !std::mem::replace(&mut self.0.files.warned_of_names, true) {
+            tracing::warn!("`{}` cannot see some files, whose names are not UTF-8", self.0.invocation.grants.plugin);
+        }
         self.0.memory.charge(listing.bytes).map_err(FsError::trap)?;
         self.0.files.listings += 1;
         // The guest's handle has Wasmtime's type, and only the two functions below look behind it.

@@ -68,6 +68,7 @@ pub(crate) struct FileUse {
     /// A stream keeps its file open after the descriptor is dropped, so count the files themselves.
     open: Vec<Weak<File>>,
     listings: usize,
+    warned_of_names: bool,
     created: BTreeSet<Identity>,
 }
 

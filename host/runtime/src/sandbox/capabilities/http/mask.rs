@@ -9,11 +9,13 @@ use regex::bytes::{Regex, RegexBuilder};
 
 /// The longest escape of one byte: an entity such as `&#x0002f;` or `&percnt;`.
 const LONGEST_ESCAPE: usize = 12;
-// Each is a pattern for what may part a secret, and the most bytes that it matches.
-/// Base64 is often wrapped, and may then be put in JSON.
-const LINE_BREAK: (&str, usize) = (r"(?:[\r\n]|\\[rn]){0,2}", 4);
+// Each is a pattern for what may come between two characters, and how many bytes of it to allow for each.
+/// Base64 is often wrapped and indented, and then put in JSON, XML or a URL.
+const WRAPPING: (&str, usize) = (r"(?:\s|\\[rnt]|&#1[03];|&#x[ad];|%0[ad]|%20)*", 2);
 /// UTF-16 and UTF-32.
 const WIDE_PADDING: (&str, usize) = (r"\x00{1,3}", 3);
+/// Enough for the patterns of a token of several kilobytes.
+const PATTERN_BYTES: usize = 128 << 20;
 
 /// Finds whole secrets alone. If it masked parts, a guest could have its guesses echoed and learn a letter at a time.
 #[derive(Clone)]
@@ -24,11 +26,21 @@ pub(super) struct Mask {
 
 impl Mask {
     pub fn new(secrets: &[String]) -> Result<Self, regex::Error> {
-        let forms: BTreeSet<Form> = secrets.iter().flat_map(|secret| forms(secret)).collect();
-        let compile = |form: &Form| RegexBuilder::new(&form.pattern).unicode(false).case_insensitive(true).build();
+        let forms: Vec<BTreeSet<Form>> = secrets.iter().map(|secret| forms(secret)).collect();
+        let compile = |forms: &BTreeSet<Form>| {
+            // The longest first, as the first that matches is taken.
+            let any = Vec::from_iter(forms.iter().rev().map(|form| form.pattern.as_str())).join("|");
+            let mut builder = RegexBuilder::new(&any);
+            builder
+                .unicode(false)
+                .case_insensitive(true)
+                .size_limit(PATTERN_BYTES)
+                .dfa_size_limit(PATTERN_BYTES)
+                .build()
+        };
         Ok(Self {
             patterns: forms.iter().map(compile).collect::<Result<_, _>>()?,
-            longest: forms.iter().map(|form| form.longest).max().unwrap_or(1),
+            longest: forms.iter().flatten().map(|form| form.longest).max().unwrap_or(1),
         })
     }
 
@@ -59,32 +71,29 @@ impl Mask {
 /// One way in which a secret can come back.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Form {
-    pattern: String,
-    /// The most bytes that it matches.
+    /// The most bytes that it is sure to be found in, when they come in chunks.
     longest: usize,
+    pattern: String,
 }
 
 impl Form {
-    /// The text, with a gap allowed after every so many characters.
-    fn new(text: &str, every: usize, (gap, longest_gap): (&str, usize)) -> Self {
-        let spelt: Vec<String> = text.chars().map(spellings).collect();
-        let runs: Vec<String> = spelt.chunks(every).map(<[String]>::concat).collect();
-        let length = |byte: u8| if byte.is_ascii_alphanumeric() { 1 } else { LONGEST_ESCAPE };
-        Self { pattern: runs.join(gap), longest: text.bytes().map(length).sum::<usize>() + runs.len() * longest_gap }
+    fn new(text: &str, (gap, gap_bytes): (&str, usize)) -> Self {
+        let length = |byte: u8| gap_bytes + if byte.is_ascii_alphanumeric() { 1 } else { LONGEST_ESCAPE };
+        Self { longest: text.bytes().map(length).sum(), pattern: Vec::from_iter(text.chars().map(spellings)).join(gap) }
     }
 }
 
 /// A secret as it is, and as it is sent in a header or a query, in wide characters and in base64.
-fn forms(secret: &str) -> Vec<Form> {
+fn forms(secret: &str) -> BTreeSet<Form> {
     let in_query: String = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
-    let mut forms = vec![Form::new(secret, 1, ("", 0))];
+    let mut forms = BTreeSet::from([Form::new(secret, ("", 0))]);
     for text in [secret, &in_query] {
-        forms.push(Form::new(text, 1, WIDE_PADDING));
+        forms.insert(Form::new(text, WIDE_PADDING));
         // Base64 goes by groups of three bytes, and the secret may start anywhere in one. A short run would match by chance.
         for rest in (0..3).filter_map(|start| text.as_bytes().get(start..)).filter(|rest| rest.len() >= 6) {
             let encoded =
                 [BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD].map(|it| it.encode(&rest[..rest.len() / 3 * 3]));
-            forms.extend(encoded.map(|text| Form::new(&text, 4, LINE_BREAK)));
+            forms.extend(encoded.map(|text| Form::new(&text, WRAPPING)));
         }
     }
     forms
@@ -154,9 +163,11 @@ mod tests {
         for prefix in ["", "a", "ab"] {
             assert!(mask.finds(BASE64_STANDARD.encode(format!("{prefix}{secret}!")).as_bytes()));
         }
-        for (prefix, line_break) in [("", "\n"), ("a", "\r\n"), ("ab", r"\n")] {
+        for (prefix, line_break) in
+            [("", "\n"), ("a", "\r\n"), ("ab", r"\n"), ("", "\n  "), ("", "&#13;\n"), ("", "%0A")]
+        {
             let encoded = BASE64_STANDARD.encode(format!("{prefix}{secret}!"));
-            assert!(mask.finds([&encoded[..12], line_break, &encoded[12..]].concat().as_bytes()));
+            assert!(mask.finds([&encoded[..14], line_break, &encoded[14..]].concat().as_bytes()));
         }
         assert!(mask.finds(&Vec::from_iter(secret.encode_utf16().flat_map(u16::to_le_bytes))));
         assert!(mask.finds(&Vec::from_iter(secret.chars().flat_map(|c| u32::from(c).to_be_bytes()))));
