@@ -22,8 +22,12 @@ default:
     @just --list --unsorted
 
 # Build the binary into target/release and the plugins into target/plugins
-build: plugins
-    cargo build --workspace --exclude toolcell-cluster --release --locked
+build: plugins (optimised "toolcell")
+
+# Each program takes minutes to link, so only those that a recipe runs are built.
+[private]
+optimised program:
+    cargo build --workspace --exclude toolcell-cluster --release --locked --bin {{ program }}
 
 # Watch an agent use real tools, with a scripted model: no key and no network
 demo: build
@@ -91,22 +95,22 @@ lint: toolchain (scripts "lint") lint-go lint-c lint-project
     cargo clippy --manifest-path tests/peers/extism/Cargo.toml --target-dir target/bench/extism --locked -- -D warnings
 
 # Time toolcell beside Wassette, hyper-mcp, rmcp alone and bare Wasmtime. Name parts to run only those
-bench *parts: build
+bench *parts: build (optimised "bench")
     tests/peers/prepare
     target/release/bench {{ parts }}
 
 # Time each job at its usual size and at ten times that
-bench-wide: build
+bench-wide: build (optimised "bench")
     target/release/bench wide deadlines
 
 # Time the agent's turns, and weigh its threads, beside LangGraph
-bench-agent: build
+bench-agent: build (optimised "bench")
     python3 -m venv .tools/langgraph
     .tools/langgraph/bin/pip install --quiet 'langgraph>=1.3,<2' langgraph-checkpoint-sqlite
     target/release/bench agent
 
 # Make a million calls, a tenth of them misbehaving, and check answers, memory, descriptors and threads
-soak calls="1000000": build
+soak calls="1000000": build (optimised "soak")
     target/release/soak {{ calls }}
 
 # Build the plugins and the test guests
