@@ -1,4 +1,4 @@
-# Test the cluster on real PostgreSQL, Temporal, Redis and nginx. THREADS=50 makes the proof a quick one
+# Test the cluster on real PostgreSQL, Temporal, Redis and nginx. THREADS sets the size of the proof, 500 by default
 test-cluster *filter: plugins
     cargo build --workspace --locked --features toolcell/cluster
     tests/cluster/with-servers cargo test --workspace --locked --test cluster -- --test-threads 1 {{ filter }}
