@@ -7,23 +7,48 @@ use super::outline::{Fallback, Id, Kinds, Part};
 use super::schema::Schema;
 
 impl Schema {
+    /// The parts whose members and items `unevaluatedProperties` and `unevaluatedItems` leave alone. Unless the value
+    /// is known to be valid, that is every part that it could be meant for.
+    pub(super) fn evaluators(&self, part: &Part, valid: Option<&Value>) -> Vec<&Part> {
+        let mut found = Vec::new();
+        if part.unevaluated.iter().chain(&part.unevaluated_items).any(|&id| self.parts[id].kinds != Kinds::NONE) {
+            self.gather(part, valid, &mut found);
+        }
+        found
+    }
+
+    fn gather<'a>(&'a self, part: &Part, valid: Option<&Value>, found: &mut Vec<&'a Part>) {
+        let ids: Vec<Id> = match valid {
+            None => part.beside().collect(),
+            Some(value) => {
+                let tried = part.choices.iter().flatten().chain(part.condition.as_ref().map(|it| &it.test));
+                let fitting = tried.filter(|&&id| self.fits(id, value));
+                fitting.chain(&part.all).copied().chain(self.picked(part, value)).collect()
+            }
+        };
+        budget::spend(1 + ids.len());
+        for id in ids {
+            found.push(&self.parts[id]);
+            self.gather(&self.parts[id], valid, found);
+        }
+    }
+
     /// The parts that a member of this name must fit.
-    pub(super) fn of_member(&self, part: &Part, name: &str) -> impl Iterator<Item = Id> + use<> {
+    pub(super) fn of_member(&self, part: &Part, evaluators: &[&Part], name: &str) -> impl Iterator<Item = Id> + use<> {
+        budget::spend(evaluators.len());
         let names_it = |it: &Part| it.of_member(name).next().is_some();
-        let takes_it = |it: &Part| names_it(it) || it.unevaluated.is_some();
-        part.of_member(name).chain(part.unevaluated.filter(|_| !names_it(part) && !self.any_beside(part, &takes_it)))
+        let is_left = || !names_it(part) && !evaluators.iter().any(|it| names_it(it) || it.unevaluated.is_some());
+        part.of_member(name).chain(part.unevaluated.filter(|&id| self.parts[id].kinds != Kinds::NONE && is_left()))
     }
 
     /// The part that the item at this index must fit.
-    pub(super) fn of_item(&self, part: &Part, index: usize) -> Option<Id> {
-        let takes_it = |it: &Part| it.of_item(index).or(it.contains).or(it.unevaluated_items).is_some();
-        let rest = || part.unevaluated_items.filter(|_| part.contains.is_none() && !self.any_beside(part, &takes_it));
-        part.of_item(index).or_else(rest)
-    }
-
-    fn any_beside(&self, part: &Part, is_it: &impl Fn(&Part) -> bool) -> bool {
-        budget::spend(1);
-        part.beside().map(|id| &self.parts[id]).any(|other| is_it(other) || self.any_beside(other, is_it))
+    pub(super) fn of_item(&self, part: &Part, evaluators: &[&Part], index: usize, item: &Value) -> Option<Id> {
+        budget::spend(evaluators.len());
+        let contains_it = |it: &Part| it.contains.is_some_and(|id| self.fits(id, item));
+        let takes_it = |it: &&Part| it.of_item(index).or(it.unevaluated_items).is_some() || contains_it(it);
+        let is_left = || !contains_it(part) && !evaluators.iter().any(takes_it);
+        part.of_item(index)
+            .or_else(|| part.unevaluated_items.filter(|&id| self.parts[id].kinds != Kinds::NONE && is_left()))
     }
 
     /// The default of a member, in this part or in one that a value must fit with it.

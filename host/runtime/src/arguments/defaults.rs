@@ -71,6 +71,7 @@ impl<'a> Filler<'a> {
         let schema = self.schema;
         let part = &schema.parts[id];
         spend(1 + part.defaults.len());
+        let evaluators = schema.evaluators(part, Some(value));
         let holds_more = |value: &Value| value.is_object() || value.is_array();
         match value {
             Value::Object(members) => {
@@ -84,13 +85,15 @@ impl<'a> Filler<'a> {
                     }
                 }
                 for (name, member) in members.iter().filter(|(_, member)| holds_more(member)) {
-                    schema.of_member(part, name).for_each(|id| self.find(id, member, &Path::Field(path, name), gaps));
+                    schema
+                        .of_member(part, &evaluators, name)
+                        .for_each(|id| self.find(id, member, &Path::Field(path, name), gaps));
                 }
             }
             Value::Array(items) => {
                 spend(items.len());
                 for (index, item) in items.iter().enumerate().filter(|(_, item)| holds_more(item)) {
-                    let Some(id) = schema.of_item(part, index) else { continue };
+                    let Some(id) = schema.of_item(part, &evaluators, index, item) else { continue };
                     self.find(id, item, &Path::Item(path, index), gaps);
                 }
             }

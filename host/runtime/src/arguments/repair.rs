@@ -38,13 +38,14 @@ impl Mender<'_> {
     fn visit(&mut self, id: Id, value: &mut Value, path: &Path<'_>, mode: Mode) -> Result<(), String> {
         spend(1);
         let part = &self.schema.parts[id];
+        let evaluators = self.schema.evaluators(part, Some(&*value).filter(|_| mode == Mode::Valid));
         match value {
             Value::String(_) if mode == Mode::Repair => return self.unquote(id, value, path),
             Value::Number(_) if value.is_f64() => make_integer(part, value, path)?,
-            Value::Object(members) => self.members(part, members, path, mode)?,
+            Value::Object(members) => self.members(part, &evaluators, members, path, mode)?,
             Value::Array(items) => {
                 for (index, item) in items.iter_mut().enumerate() {
-                    let Some(id) = self.schema.of_item(part, index) else { continue };
+                    let Some(id) = self.schema.of_item(part, &evaluators, index, item) else { continue };
                     self.visit(id, item, &Path::Item(path, index), mode)?;
                 }
             }
@@ -83,6 +84,7 @@ impl Mender<'_> {
     fn members(
         &mut self,
         part: &Part,
+        evaluators: &[&Part],
         members: &mut Map<String, Value>,
         path: &Path<'_>,
         mode: Mode,
@@ -96,7 +98,7 @@ impl Mender<'_> {
             self.supply(part, part, members);
         }
         for (name, member) in members {
-            let mut ids = self.schema.of_member(part, name);
+            let mut ids = self.schema.of_member(part, evaluators, name);
             ids.try_for_each(|id| self.visit(id, member, &Path::Field(path, name), mode))?;
         }
         Ok(())

@@ -141,14 +141,15 @@ impl Schema {
     /// Parses, repairs and validates arguments, and fills in defaults. The error is a message for the model.
     pub(crate) fn accept(&self, arguments: Arguments, repair: bool) -> Result<Value, String> {
         let mut value = into_object(arguments, repair)?;
-        let survey = Survey::of(&value)?;
+        let mut survey = Survey::of(&value)?;
         let checked = Budget::to_check(survey.bytes).run(|| {
             let mut valid = self.fits(ROOT, &value);
             if !valid && repair {
                 repair::mend(self, &mut value)?;
-                Survey::of(&value)?;
+                survey = Survey::of(&value)?;
                 valid = self.fits(ROOT, &value);
-            } else if valid && survey.whole_doubles {
+            }
+            if valid && survey.whole_doubles {
                 repair::integers(self, ROOT, &mut value)?;
                 valid = self.fits(ROOT, &value);
             }

@@ -72,6 +72,19 @@ fn integers_arrive_exact_or_not_at_all() {
 }
 
 #[test]
+fn an_unevaluated_integer_is_exact_though_an_untaken_branch_names_it() {
+    let (integer, then) = (json!({"type": "integer"}), json!({"properties": {"x": {}}}));
+    let members = field(json!({"if": {"required": ["on"]}, "then": then, "unevaluatedProperties": integer}));
+    assert_eq!(accept(&members, r#"{"v":{"x":3.0,"y":"4"}}"#).unwrap(), r#"{"v":{"x":3,"y":4}}"#);
+    assert_eq!(accept(&members, r#"{"v":{"x":3.0,"on":1}}"#).unwrap(), r#"{"v":{"x":3.0,"on":1}}"#);
+    assert!(refusal(&members, r#"{"v":{"x":9007199254740993.0}}"#).contains("rounded"));
+
+    let items = field(json!({"contains": {"type": "string"}, "unevaluatedItems": integer}));
+    assert_eq!(accept(&items, r#"{"v":["7",3.0]}"#).unwrap(), r#"{"v":["7",3]}"#);
+    assert!(refusal(&items, r#"{"v":["7",1e30]}"#).contains("rounded"));
+}
+
+#[test]
 fn other_scalars_are_read_out_of_quotes() {
     everywhere(json!({"type": "number"}), &[(r#""2.5""#, Some("2.5")), ("3.0", Some("3.0")), (r#""NaN""#, None)]);
     let written_in_full = [("100000000000000000000", Some("1e+20")), ("100000000000000000001", None)];
