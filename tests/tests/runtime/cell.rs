@@ -3,13 +3,18 @@
 use std::sync::{Arc, Mutex};
 
 use serde_json::json;
-use toolcell_runtime::Call;
 use toolcell_runtime::ErrorKind::*;
+use toolcell_runtime::{Call, Outcome};
 use toolcell_tests::{Handmade, Ran, Sandbox, binary, eventually};
 
 use crate::{assert_has, assert_lacks, call, failed, started, value};
 
 const ENDLESS_FUEL: &str = "fuel = 9_000_000_000_000_000";
+
+fn with_little_address_space(home: &Sandbox, args: &[&str]) -> Outcome {
+    let script = ["-c", r#"ulimit -v 4000000 && exec "$@""#, "sh"];
+    Ran::of(home.program("sh").args(script).arg(binary()).args(args).arg("--json"), b"").json()
+}
 
 #[tokio::test]
 async fn each_misbehaviour_has_its_kind_and_the_next_call_works() {
@@ -48,6 +53,31 @@ async fn the_deadline_stops_what_fuel_cannot() {
         assert_has(failed(call(&host, tool, arguments).await, Timeout), "100ms");
     }
     assert_eq!(value(call(&host, "remember", json!({})).await), 1);
+}
+
+#[tokio::test]
+async fn the_deadline_stops_a_fill_or_a_copy_part_way() {
+    // Each byte costs a unit of fuel, so the fuel says how far it came.
+    const BYTES: u64 = 2 << 30;
+    for instruction in ["memory.fill $large", "memory.copy $large $large"] {
+        let home = Sandbox::with(&[]).config("[host]\nmemory = '3 GiB'\n[limits]\nmemory = '3 GiB'\ntimeout = '20ms'");
+        let in_call = format!("({instruction} (i32.const 1) (i32.const 0) (i32.const {BYTES})) (loop (br 0))");
+        let plugin = Handmade { module: "(memory $large 32769)".into(), in_call, ..Handmade::echo("write") };
+        home.install("large", plugin.wasm());
+        let outcome = call(&home.host().await, "write", json!({})).await;
+        assert!(outcome.usage.unwrap().fuel < BYTES, "{instruction}");
+        failed(outcome, Timeout);
+    }
+}
+
+#[test]
+fn a_table_has_the_same_cap_with_little_address_space() {
+    let home = Sandbox::with(&[]);
+    let grow = |by: u32| format!("(table.grow $t (ref.null func) (i32.const {by}))");
+    let in_call = format!("(if (i32.or {} (i32.ne {} (i32.const -1))) (then unreachable))", grow(200_000), grow(1));
+    home.install("table", Handmade { module: "(table $t 0 funcref)".into(), in_call, ..Handmade::echo("grow") }.wasm());
+    assert_eq!(value(home.run(&["call", "grow", "--json"]).json()), json!({}));
+    assert_eq!(value(with_little_address_space(&home, &["call", "grow"])), json!({}));
 }
 
 #[tokio::test]
@@ -184,10 +214,7 @@ fn a_guest_gets_the_granted_variables_and_nothing_of_the_hosts() {
 #[test]
 fn the_host_works_with_little_address_space() {
     let home = Sandbox::with(&["rogue"]);
-    let limited = |args: &[&str]| {
-        let script = ["-c", r#"ulimit -v 4000000 && exec "$@""#, "sh"];
-        Ran::of(home.program("sh").args(script).arg(binary()).args(args).arg("--json"), b"").json()
-    };
+    let limited = |args: &[&str]| with_little_address_space(&home, args);
     assert_eq!(value(limited(&["call", "scavenge", r#"{"bytes": 20000000}"#])), 0);
     failed(limited(&["call", "hoard_memory"]), OutOfMemory);
 }

@@ -8,8 +8,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use wasmtime::Engine;
 
-use super::exits;
 use super::incremental::Functions;
+use super::pauses;
 use super::shelf::Shelf;
 use crate::sandbox::Layout;
 use crate::{Size, platform, schemas};
@@ -53,7 +53,7 @@ impl Job {
 
 fn compile(layout: Layout, shelf: &Shelf, wasm: &[u8]) -> Result<Vec<u8>, String> {
     let functions = Functions::of(wasm, shelf).map(Arc::new);
-    let wasm = exits::checked(wasm).map_err(|error| format!("{error:#}"))?;
+    let wasm = pauses::added_to(wasm).map_err(|error| format!("{error:#}"))?;
     let compile = |layout: Layout| {
         let mut config = layout.config();
         if let Some(functions) = &functions {

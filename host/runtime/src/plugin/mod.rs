@@ -3,13 +3,13 @@
 mod cache;
 mod compiler;
 mod contract;
-mod exits;
 mod functions;
 mod incremental;
 mod job;
 mod loader;
 mod manifest;
 mod needs;
+mod pauses;
 mod reply;
 mod shelf;
 

@@ -84,7 +84,7 @@ impl CellState {
     }
 
     fn of_call(sandbox: &Sandbox, call: &Arc<Invocation>) -> Self {
-        Self::new(call, sandbox.memory.clone(), Pace::running(call.fuel_left()))
+        Self::new(call, sandbox.memory.clone(), Pace::running())
     }
 
     /// Counts memory that the host holds for the guest.

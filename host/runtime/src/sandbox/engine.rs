@@ -6,7 +6,7 @@ use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig, WasmBacktraceDe
 pub(super) const MEMORIES: u32 = 8;
 pub(super) const TABLES: u32 = 16;
 pub(super) const CORE_INSTANCES: u32 = 256;
-const TABLE_ELEMENTS: usize = 200_000;
+pub(super) const TABLE_ELEMENTS: usize = 200_000;
 /// Cells beyond the running calls, in which plugins describe themselves while they load.
 pub(crate) const LOADING_CELLS: u32 = 8;
 
@@ -28,6 +28,8 @@ impl Layout {
         config
             .consume_fuel(true)
             .concurrency_support(self == Self::Concurrent)
+            // WASI 0.2 cannot use it, and the rewriting of fills and copies knows only 32 bits.
+            .wasm_memory64(false)
             .max_wasm_stack(1 << 20)
             .async_stack_size(2 << 20)
             .wasm_backtrace_details(WasmBacktraceDetails::Disable)

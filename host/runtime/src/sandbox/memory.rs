@@ -103,7 +103,9 @@ impl ResourceLimiter for MemoryMeter {
     }
 
     fn table_growing(&mut self, current: usize, desired: usize, maximum: Option<usize>) -> wasmtime::Result<bool> {
-        self.grow(current, desired, maximum, size_of::<usize>())
+        // The pool's cap, for every layout: one instruction can fill a table, and cannot pause.
+        let maximum = maximum.unwrap_or(usize::MAX).min(engine::TABLE_ELEMENTS);
+        self.grow(current, desired, Some(maximum), size_of::<usize>())
     }
 
     fn memory_grow_failed(&mut self, error: wasmtime::Error) -> wasmtime::Result<()> {

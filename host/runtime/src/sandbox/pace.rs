@@ -17,14 +17,12 @@ use super::{CellState, Invocation};
 const SLICE: Duration = Duration::from_millis(1);
 /// About 20 microseconds of usual code, and 20 milliseconds if every instruction misses the processor's caches.
 pub(super) const FUEL_RATION: u64 = 200_000;
-/// More than a slice can burn. One instruction can fill all of memory and cannot pause, but it pays first.
-const SLICE_FUEL: u64 = 30_000_000;
 /// A page's first touch costs microseconds and almost no fuel, so a guest with more than this is sent to a worker.
 const CALLERS_MEMORY: usize = 32 << 20;
 
 pub(super) struct Pace {
-    /// When this slice began, and with how much fuel. None while the cell waits for a call.
-    slice: Option<(Instant, u64)>,
+    /// When this slice began. None while the cell waits for a call.
+    slice: Option<Instant>,
     /// How many host calls the guest is inside.
     depth: u32,
     has_paused: bool,
@@ -42,22 +40,21 @@ impl Pace {
         Self { slice: None, depth: 0, has_paused: false, result: ResultTurn::Unneeded }
     }
 
-    pub fn running(fuel: u64) -> Self {
-        Self { slice: Some((Instant::now(), fuel)), ..Self::standing_by() }
+    pub fn running() -> Self {
+        Self { slice: Some(Instant::now()), ..Self::standing_by() }
     }
 
-    async fn pause(&mut self, call: &Invocation, fuel: u64) {
+    async fn pause(&mut self, call: &Invocation) {
         call.has_run.store(false, Ordering::Relaxed);
         tokio::task::yield_now().await;
-        (self.slice, self.has_paused) = (Some((Instant::now(), fuel)), true);
+        (self.slice, self.has_paused) = (Some(Instant::now()), true);
     }
 }
 
 impl CellState {
     /// Ends the slice now, which moves the call off its caller's thread.
     pub async fn pause(&mut self) {
-        let fuel = self.pace.slice.map_or(0, |(_, fuel)| fuel);
-        self.pace.pause(&self.invocation, fuel).await;
+        self.pace.pause(&self.invocation).await;
     }
 
     /// Makes the next call wait for one of these turns before its result is read, and keep it while the cell lives.
@@ -77,9 +74,8 @@ impl CallHookHandler<CellState> for Pacer {
         mut cell: StoreContextMut<'_, CellState>,
         hook: CallHook,
     ) -> wasmtime::Result<()> {
-        let fuel = cell.get_fuel()?;
         let CellState { pace, invocation, memory, .. } = cell.data_mut();
-        let Some((began, fuel_then)) = pace.slice else {
+        let Some(began) = pace.slice else {
             wasmtime::ensure!(!matches!(hook, CallHook::CallingHost), "it uses the host while it is instantiated");
             return Ok(());
         };
@@ -97,8 +93,8 @@ impl CallHookHandler<CellState> for Pacer {
         }
         if hook.exiting_host() {
             let is_too_large = !pace.has_paused && memory.held() > CALLERS_MEMORY;
-            if is_too_large || fuel_then.saturating_sub(fuel) > SLICE_FUEL || began.elapsed() > SLICE {
-                pace.pause(invocation, fuel).await;
+            if is_too_large || began.elapsed() > SLICE {
+                pace.pause(invocation).await;
             }
             invocation.has_run.store(true, Ordering::Relaxed);
         }

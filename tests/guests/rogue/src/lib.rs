@@ -68,6 +68,17 @@ fn fill_forever() {
     }
 }
 
+/// Writes one byte to each page of one large block, again and again.
+#[tool(read_only)]
+fn touch_forever() {
+    let mut block = Vec::<u8>::with_capacity(200 << 20);
+    loop {
+        for byte in black_box(block.spare_capacity_mut()).iter_mut().step_by(4096) {
+            byte.write(1);
+        }
+    }
+}
+
 /// Takes handles without end.
 #[tool(read_only)]
 fn hoard_handles() {

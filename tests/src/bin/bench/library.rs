@@ -60,7 +60,7 @@ pub async fn deadlines() {
     println!("\nTime past a 100 ms deadline, the worst of 10");
     let home = Sandbox::with(&["rogue"]).config(&format!("{ENDLESS_FUEL}\ntimeout = '100ms'"));
     let host = home.host().await;
-    let guests: [(&str, &str, Value, usize); 7] = [
+    let guests: [(&str, &str, Value, usize); 8] = [
         ("spins", "spin", json!({}), 1),
         ("spins, 32 at once", "spin", json!({}), 32),
         ("sleeps", "sleep", json!({"millis": u32::MAX}), 1),
@@ -68,6 +68,7 @@ pub async fn deadlines() {
         ("loops on host calls", "random", json!({"bytes": 1 << 20, "times": u64::MAX}), 1),
         ("fills 200 MiB, again", "fill_forever", json!({}), 1),
         ("fills 200 MiB, 4 at once", "fill_forever", json!({}), 4),
+        ("touches 200 MiB by page", "touch_forever", json!({}), 1),
     ];
     for (label, tool, arguments, at_once) in guests {
         let late = async |_| {
