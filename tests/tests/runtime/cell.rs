@@ -47,6 +47,7 @@ async fn the_deadline_stops_what_fuel_cannot() {
         ("spin", json!({})),
         ("sleep", json!({"millis": u32::MAX})),
         ("fill_forever", json!({})),
+        ("touch_forever", json!({})),
         ("flood", json!({"blocks": u64::MAX})),
         ("random", json!({"bytes": 65536, "times": u64::MAX})),
     ] {
@@ -68,6 +69,19 @@ async fn the_deadline_stops_a_fill_or_a_copy_part_way() {
         assert!(outcome.usage.unwrap().fuel < BYTES, "{instruction}");
         failed(outcome, Timeout);
     }
+}
+
+#[tokio::test]
+async fn a_guest_near_its_deadline_stops_before_it_has_spent_a_usual_ration() {
+    // A usual ration of 200,000 units would touch over 20,000 pages, which no machine does within this timeout.
+    let touch = "(loop (i32.store8 $large (global.get $at) (i32.const 1))
+        (global.set $at (i32.add (global.get $at) (i32.const 65536))) (br_if 0 (global.get $at)))";
+    let module = "(memory $large 32768) (global $at (mut i32) (i32.const 0))".into();
+    let home = Sandbox::with(&[]).config("[host]\nmemory = '3 GiB'\n[limits]\nmemory = '3 GiB'\ntimeout = '3ms'");
+    home.install("large", Handmade { module, in_call: touch.into(), ..Handmade::echo("touch") }.wasm());
+    let outcome = call(&home.host().await, "touch", json!({})).await;
+    assert!(outcome.usage.unwrap().fuel < 200_000);
+    failed(outcome, Timeout);
 }
 
 #[test]

@@ -17,12 +17,17 @@ use super::{CellState, Invocation};
 const SLICE: Duration = Duration::from_millis(1);
 /// About 20 microseconds of usual code, and 20 milliseconds if every instruction misses the processor's caches.
 pub(super) const FUEL_RATION: u64 = 200_000;
+/// A ration spent on touching fresh pages can last this long, so from this close to its deadline a guest gets less.
+const LAST_STRETCH: Duration = Duration::from_millis(250);
+const SHORT_RATION: u64 = FUEL_RATION / 10;
 /// A page's first touch costs microseconds and almost no fuel, so a guest with more than this is sent to a worker.
 const CALLERS_MEMORY: usize = 32 << 20;
 
 pub(super) struct Pace {
     /// When this slice began. None while the cell waits for a call.
     slice: Option<Instant>,
+    /// None once the rations are short.
+    deadline: Option<Instant>,
     /// How many host calls the guest is inside.
     depth: u32,
     has_paused: bool,
@@ -37,11 +42,11 @@ enum ResultTurn {
 
 impl Pace {
     pub fn standing_by() -> Self {
-        Self { slice: None, depth: 0, has_paused: false, result: ResultTurn::Unneeded }
+        Self { slice: None, deadline: None, depth: 0, has_paused: false, result: ResultTurn::Unneeded }
     }
 
-    pub fn running() -> Self {
-        Self { slice: Some(Instant::now()), ..Self::standing_by() }
+    pub fn running(deadline: Instant) -> Self {
+        Self { slice: Some(Instant::now()), deadline: Some(deadline), ..Self::standing_by() }
     }
 
     async fn pause(&mut self, call: &Invocation) {
@@ -93,10 +98,14 @@ impl CallHookHandler<CellState> for Pacer {
         }
         if hook.exiting_host() {
             let is_too_large = !pace.has_paused && memory.held() > CALLERS_MEMORY;
-            if is_too_large || began.elapsed() > SLICE {
+            let now = Instant::now();
+            if is_too_large || now - began > SLICE {
                 pace.pause(invocation).await;
             }
             invocation.has_run.store(true, Ordering::Relaxed);
+            if pace.deadline.take_if(|deadline| *deadline - now < LAST_STRETCH).is_some() {
+                cell.fuel_async_yield_interval(Some(SHORT_RATION))?;
+            }
         }
         Ok(())
     }
