@@ -84,6 +84,21 @@ async fn a_guest_near_its_deadline_stops_before_it_has_spent_a_usual_ration() {
     failed(outcome, Timeout);
 }
 
+#[tokio::test]
+async fn a_guest_gains_no_fuel_when_its_rations_shorten() {
+    // 180,000 units in all. The timeouts make its last 250 ms begin while it runs.
+    let grow = "(loop (drop (memory.grow (i32.const 0))) (global.set $n (i32.sub (global.get $n) (i32.const 1)))
+        (br_if 0 (global.get $n)))";
+    let module = "(global $n (mut i32) (i32.const 20000))".into();
+    let plugin = Handmade { module, in_call: grow.into(), ..Handmade::echo("grow") }.wasm();
+    for timeout in [251, 253, 256, 260, 10_000] {
+        let home = Sandbox::with(&[]).config(&format!("[limits]\nfuel = 120_000\ntimeout = '{timeout}ms'"));
+        home.install("growing", plugin.clone());
+        let kind = call(&home.host().await, "grow", json!({})).await.error_kind();
+        assert!(matches!(kind, Some(OutOfFuel | Timeout)), "{timeout} ms: {kind:?}");
+    }
+}
+
 #[test]
 fn a_table_has_the_same_cap_with_little_address_space() {
     let home = Sandbox::with(&[]);

@@ -181,8 +181,7 @@ impl Cell {
 
     fn account(&mut self) {
         let (CellState { invocation, wasi, .. }, left) = (self.store.data(), self.store.get_fuel().unwrap_or(0));
-        // If its rations shorten inside an instruction such as `memory.grow`, a guest keeps the rest of the last one.
-        invocation.fuel.spend(std::mem::replace(&mut self.fuel, left).saturating_sub(left), u64::MAX);
+        invocation.fuel.spend(std::mem::replace(&mut self.fuel, left) - left, u64::MAX);
         if let Some(Wasi { stdout, stderr, .. }) = wasi.as_deref() {
             tracing::debug!(
                 plugin = invocation.grants.plugin,

@@ -98,12 +98,14 @@ impl CallHookHandler<CellState> for Pacer {
         }
         if hook.exiting_host() {
             let is_too_large = !pace.has_paused && memory.held() > CALLERS_MEMORY;
-            let now = Instant::now();
-            if is_too_large || now - began > SLICE {
+            // Only a guest that is starting or has waited has written back its fuel. Inside `memory.grow` it has not.
+            let is_fuel_exact = !invocation.has_run.load(Ordering::Relaxed);
+            if is_too_large || began.elapsed() > SLICE {
                 pace.pause(invocation).await;
             }
             invocation.has_run.store(true, Ordering::Relaxed);
-            if pace.deadline.take_if(|deadline| *deadline - now < LAST_STRETCH).is_some() {
+            let is_near = |deadline: &mut Instant| pace.slice.is_some_and(|began| *deadline - began < LAST_STRETCH);
+            if is_fuel_exact && pace.deadline.take_if(is_near).is_some() {
                 cell.fuel_async_yield_interval(Some(SHORT_RATION))?;
             }
         }

@@ -6,7 +6,7 @@
 use wasm_encoder::{BlockType, InstructionSink};
 use wasmparser::{FunctionBody, Operator};
 
-/// A stack full of frames of smaller functions unwinds in a moment, and they would feel the check most.
+/// Smaller functions would feel the check most. A stack full of them unwinds in a moment, bar touching fresh pages.
 const LARGE_BYTES: usize = 512;
 
 /// Follows the instructions of one function.

@@ -7,6 +7,8 @@ mod exits;
 #[cfg(test)]
 mod tests;
 
+use std::collections::HashSet;
+
 use wasmparser::{BinaryReader, FunctionBody, ImportSectionReader, Parser, TypeRef, TypeSectionReader};
 
 use bulk::Steppers;
@@ -18,6 +20,7 @@ const HEADER_BYTES: usize = 8;
 const MODULE: u8 = 1;
 const COMPONENT: u8 = 4;
 /// Sections of a core module.
+const CUSTOM: u8 = 0;
 const TYPES: u8 = 1;
 const IMPORTS: u8 = 2;
 const FUNCTIONS: u8 = 3;
@@ -46,7 +49,9 @@ fn component_or_module(mut reader: BinaryReader<'_>, out: &mut Vec<u8>, depth: u
 fn module(reader: BinaryReader<'_>, out: &mut Vec<u8>) -> wasmtime::Result<()> {
     // The code comes last, but it decides what the sections before it gain.
     let (mut types, mut steppers, mut code) = (0, Steppers::default(), Vec::new());
+    let mut seen = HashSet::new();
     each_section(reader.clone(), &mut Vec::new(), |id, mut content, _| {
+        wasmtime::ensure!(id == CUSTOM || seen.insert(id), "one of its modules repeats a section");
         match id {
             TYPES => {
                 for group in TypeSectionReader::new(content)? {

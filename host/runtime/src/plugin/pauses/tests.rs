@@ -84,3 +84,18 @@ fn a_range_does_not_wrap_around_the_largest_memory() {
         assert_eq!(run.call(&mut store, 2 * MIB + 1).unwrap_err().downcast::<Trap>().unwrap(), Trap::MemoryOutOfBounds);
     }
 }
+
+#[test]
+fn a_repeated_section_is_refused_before_it_can_multiply_the_work() {
+    let wasm = [wat::parse_str("(module (func))").unwrap(), vec![super::CODE, 1, 0]].concat();
+    assert_eq!(super::added_to(&wasm).unwrap_err().to_string(), "one of its modules repeats a section");
+}
+
+#[test]
+fn what_has_64_bit_addresses_is_refused() {
+    let engine = Engine::new(&Layout::Compact.config()).unwrap();
+    for text in ["(module (memory i64 1))", "(module (table i64 1 funcref))"] {
+        let wasm = super::added_to(&wat::parse_str(text).unwrap()).unwrap();
+        assert!(format!("{:#}", Module::new(&engine, wasm).unwrap_err()).contains("64"), "{text}");
+    }
+}
