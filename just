@@ -5,6 +5,6 @@ cd "$(dirname "$0")"
 PATH=$PWD/.tools/bin:$PATH
 if ! command -v just >/dev/null; then
     echo "Installing just into .tools/ (once)." >&2
-    cargo install just --version '^1.48' --locked --debug --quiet --root .tools --config 'profile.dev.debug=false'
+    cargo install just --version '^1.59' --locked --debug --quiet --root .tools --config 'profile.dev.debug=false'
 fi
 exec just "$@"

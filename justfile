@@ -136,7 +136,7 @@ scripts step:
     if tests/interop/prepare node; then
         {{ node_path }}:$PWD/.tools/npm/node_modules/.bin just js-{{ step }}
     else
-        just missing "Node 22"
+        just missing "Node 26"
     fi
 
 # A newcomer with Rust alone can still test the Rust. CI must leave nothing out.
@@ -167,7 +167,7 @@ python-test:
 
 [private]
 js-test:
-    node --experimental-strip-types --no-warnings --test --test-reporter=dot sdk/js/tests/sdk.test.js
+    node --test --test-reporter=dot sdk/js/tests/sdk.test.js
 
 # `test` needs only Rust, so this runs where Go can be had.
 [private]

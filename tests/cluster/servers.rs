@@ -53,7 +53,7 @@ impl Daemon {
     }
 
     pub fn log(&self) -> String {
-        String::from_utf8_lossy(&fs::read(self.log.path()).unwrap()).into_owned()
+        String::from_utf8_lossy_owned(fs::read(self.log.path()).unwrap())
     }
 
     pub fn signal(&self, signal: Signal) {

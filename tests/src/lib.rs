@@ -5,6 +5,9 @@ mod mock;
 mod sandbox;
 mod terminal;
 
+// Only the scenarios use these. Cargo.toml says why they are no dev-dependencies.
+use {oci_wasm as _, proptest as _};
+
 pub use handmade::{Handmade, Returns};
 pub use mock::Mock;
 pub use sandbox::{Ran, Sandbox, binary, built, eventually, root};

@@ -1,5 +1,5 @@
 name: Prepare
-description: Installs the oldest Rust that the crates support, and on Linux what the recipes fetch their tools with.
+description: Installs the Rust that the crates require, Python and Node, and on Linux what the recipes fetch their tools with.
 
 runs:
   using: composite
@@ -12,6 +12,9 @@ runs:
     - uses: actions/setup-python@v6
       with:
         python-version: "3.11"
+    - uses: actions/setup-node@v6
+      with:
+        node-version: 26
     - if: runner.os == 'Linux'
       uses: mamba-org/setup-micromamba@v2
       with:

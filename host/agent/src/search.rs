@@ -102,9 +102,5 @@ pub(crate) fn find(arguments: &str, tools: &[Arc<Tool>]) -> Result<Output, Failu
 /// Lowercase words, split at punctuation and at camelCase, without a plural's `s`.
 fn words(text: &str) -> BTreeSet<String> {
     let words = heck::ToSnakeCase::to_snake_case(text);
-    words
-        .split('_')
-        .filter(|word| !word.is_empty())
-        .map(|word| word.strip_suffix('s').unwrap_or(word).to_owned())
-        .collect()
+    words.split('_').filter(|word| !word.is_empty()).map(|word| word.trim_suffix('s').to_owned()).collect()
 }

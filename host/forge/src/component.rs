@@ -31,7 +31,8 @@ fn encode(mut module: Vec<u8>, wit: &Path) -> Result<Vec<u8>, Box<dyn Error>> {
     let mut resolve = wit_parser::Resolve::new();
     let (package, _) = resolve.push_dir(wit)?;
     let world = resolve.select_world(&[package], Some("guest"))?;
-    wit_component::embed_component_metadata(&mut module, &resolve, world, StringEncoding::UTF8)?;
-    let encoder = ComponentEncoder::default().module(&module)?;
+    wit_component::embed_component_metadata(&mut module, &resolve, world, StringEncoding::UTF8, false)?;
+    let mut encoder = ComponentEncoder::default();
+    encoder.module(&module)?;
     Ok(encoder.adapter(WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME, WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER)?.encode()?)
 }

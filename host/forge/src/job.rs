@@ -78,7 +78,7 @@ impl Job<'_> {
             for_people.for_each(|line| self.pass_on(line));
             return Err(ForgeError::Build(format!("{program} failed ({status})")));
         }
-        Ok(String::from_utf8_lossy(&printed).into_owned())
+        Ok(String::from_utf8_lossy_owned(printed))
     }
 
     fn pass_on(&self, output: impl BufRead) {

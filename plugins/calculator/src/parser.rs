@@ -110,7 +110,7 @@ impl<'a> Parser<'a> {
         let digits = self.take_while(|c| c.is_ascii_digit() || c == '.');
         let mut exponent = 0;
         if let Some(signed) = self.rest.strip_prefix(['e', 'E'])
-            && let unsigned = signed.strip_prefix(['+', '-']).unwrap_or(signed)
+            && let unsigned = signed.trim_prefix(['+', '-'])
             && unsigned.starts_with(|c: char| c.is_ascii_digit())
         {
             self.rest = unsigned.trim_start_matches(|c: char| c.is_ascii_digit());

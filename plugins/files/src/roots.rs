@@ -63,7 +63,7 @@ pub struct Walk {
 
 impl Walk {
     /// Those at or after `from`. Follows no link, and enters `.git` only if it starts there.
-    pub fn entries(&self, max_depth: usize, from: &Path) -> impl Iterator<Item = walkdir::Result<DirEntry>> {
+    pub fn entries(&self, max_depth: usize, from: &Path) -> impl Iterator<Item = Result<DirEntry, walkdir::Error>> {
         let in_git =
             |entry: &DirEntry| entry.depth() > 1 && entry.path().parent().is_some_and(|dir| dir.ends_with(".git"));
         let walks = self.starts.iter().flat_map(move |start| {

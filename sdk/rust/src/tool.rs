@@ -53,7 +53,7 @@ inventory::collect!(Tool);
 
 impl Tool {
     pub(crate) fn description(&self) -> String {
-        let lines: Vec<&str> = self.doc.lines().map(|line| line.strip_prefix(' ').unwrap_or(line)).collect();
+        let lines: Vec<&str> = self.doc.lines().map(|line| line.trim_prefix(' ')).collect();
         lines.join("\n").trim().to_owned()
     }
 }

@@ -90,7 +90,7 @@ fn nth_call(number: u64, origin: &str) -> (&'static str, Value, Result<String, E
 
 async fn call_until(host: Host, next: Arc<AtomicU64>, end: u64, origin: String) -> u64 {
     let mut answered = 0;
-    while let Ok(number) = next.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |n| (n < end).then_some(n + 1)) {
+    while let Ok(number) = next.try_update(Ordering::Relaxed, Ordering::Relaxed, |n| (n < end).then_some(n + 1)) {
         let (tool, arguments, expected) = nth_call(number, &origin);
         let outcome = host.call(Call::new(tool, arguments)).await;
         let is_right = match &expected {

@@ -64,7 +64,7 @@ fn what_does_not_compile_or_load_leaves_the_last_good_plugin() {
 #[test]
 fn a_missing_toolchain_gets_the_command_that_installs_it() {
     let sandbox = project("words");
-    for (language, what) in [("python", "Python 3.11"), ("js", "Node.js 20"), ("go", "Go 1.24"), ("c", "Zig")] {
+    for (language, what) in [("python", "Python 3.11"), ("js", "Node.js 26"), ("go", "Go 1.24"), ("c", "Zig")] {
         assert_ends(&sandbox.run(&["new", language, "--lang", language]), 0, &[]);
         assert_ends(&sandbox.run(&["build", language]), 2, &[what, "Install it with:\n", " install "]);
     }

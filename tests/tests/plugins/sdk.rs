@@ -100,9 +100,12 @@ fn a_plugin_imports_only_what_it_uses_and_declares_what_it_needs() {
     let sandbox = Sandbox::with(&[]);
     let inspect = |name| sandbox.run(&["inspect", built(name).to_str().unwrap(), "--json"]).json::<Value>();
     let (words, shop) = (inspect("words"), inspect("shop"));
-    let is_stdio =
-        |import: &Value| ["wasi:io/", "wasi:cli/"].iter().any(|prefix| import.as_str().unwrap().starts_with(prefix));
-    assert!(words["imports"].as_array().unwrap().iter().all(is_stdio), "{}", words["imports"]);
-    assert_eq!(shop["imports"].as_array().unwrap().iter().filter(|import| !is_stdio(import)).count(), 3);
+    let is_libcs = |import: &Value| {
+        ["wasi:io/", "wasi:cli/", "wasi:clocks/monotonic-clock"]
+            .iter()
+            .any(|prefix| import.as_str().unwrap().starts_with(prefix))
+    };
+    assert!(words["imports"].as_array().unwrap().iter().all(is_libcs), "{}", words["imports"]);
+    assert_eq!(shop["imports"].as_array().unwrap().iter().filter(|import| !is_libcs(import)).count(), 3);
     assert_eq!(shop["needs"], json!({"context": ["user_id"], "store": true}));
 }

@@ -72,8 +72,8 @@ async fn the_deadline_stops_a_fill_or_a_copy_part_way() {
 }
 
 #[tokio::test]
-async fn a_guest_near_its_deadline_stops_before_it_has_spent_a_usual_ration() {
-    // A usual ration of 200,000 units would touch over 20,000 pages, which no machine does within this timeout.
+async fn the_deadline_stops_a_guest_that_touches_fresh_pages() {
+    // 200,000 units of fuel touch over 20,000 pages, which no machine does within this timeout.
     let touch = "(loop (i32.store8 $large (global.get $at) (i32.const 1))
         (global.set $at (i32.add (global.get $at) (i32.const 65536))) (br_if 0 (global.get $at)))";
     let module = "(memory $large 32768) (global $at (mut i32) (i32.const 0))".into();
@@ -82,21 +82,6 @@ async fn a_guest_near_its_deadline_stops_before_it_has_spent_a_usual_ration() {
     let outcome = call(&home.host().await, "touch", json!({})).await;
     assert!(outcome.usage.unwrap().fuel < 200_000);
     failed(outcome, Timeout);
-}
-
-#[tokio::test]
-async fn a_guest_gains_no_fuel_when_its_rations_shorten() {
-    // 180,000 units in all. The timeouts make its last 250 ms begin while it runs.
-    let grow = "(loop (drop (memory.grow (i32.const 0))) (global.set $n (i32.sub (global.get $n) (i32.const 1)))
-        (br_if 0 (global.get $n)))";
-    let module = "(global $n (mut i32) (i32.const 20000))".into();
-    let plugin = Handmade { module, in_call: grow.into(), ..Handmade::echo("grow") }.wasm();
-    for timeout in [251, 253, 256, 260, 10_000] {
-        let home = Sandbox::with(&[]).config(&format!("[limits]\nfuel = 120_000\ntimeout = '{timeout}ms'"));
-        home.install("growing", plugin.clone());
-        let kind = call(&home.host().await, "grow", json!({})).await.error_kind();
-        assert!(matches!(kind, Some(OutOfFuel | Timeout)), "{timeout} ms: {kind:?}");
-    }
 }
 
 #[test]

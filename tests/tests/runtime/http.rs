@@ -78,10 +78,10 @@ async fn what_is_not_exactly_granted_is_not_reached() {
     let home = granting(&server.origin, "");
     let host = home.host().await;
     let granted = server.origin.trim_start_matches("http://");
-    for url in
-        [other.origin.clone(), format!("http://{granted}@127.0.0.1:{}", other.port), format!("http://u@{granted}")]
-    {
-        failed(call(&host, "request", json!({"url": url + "/"})).await, Denied);
+    failed(call(&host, "request", json!({"url": format!("{}/", other.origin)})).await, Denied);
+    // Wasmtime does not let a guest put a user in a request at all.
+    for url in [format!("http://{granted}@127.0.0.1:{}/", other.port), format!("http://u@{granted}/")] {
+        assert_has(failed(call(&host, "request", json!({"url": url})).await, Failed), "was refused");
     }
     for method in ["CONNECT", "TRACE", "trace"] {
         let outcome = call(&host, "request", json!({"url": format!("{}/size", server.origin), "method": method})).await;

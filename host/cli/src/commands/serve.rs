@@ -26,7 +26,7 @@ impl Args {
 }
 
 fn address(text: &str) -> Result<SocketAddr, String> {
-    if let Ok(port) = text.strip_prefix(':').unwrap_or(text).parse::<u16>() {
+    if let Ok(port) = text.trim_prefix(':').parse::<u16>() {
         return Ok((Ipv4Addr::LOCALHOST, port).into());
     }
     let addresses = text.to_socket_addrs().map_err(|error| format!("expected PORT or HOST:PORT ({error})"))?;

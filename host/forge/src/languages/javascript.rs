@@ -21,14 +21,14 @@ pub(super) const JAVASCRIPT: Language = Language {
 };
 
 const NODE: Toolchain = Toolchain {
-    what: "Node.js 20 or later, with npm",
+    what: "Node.js 26 or later, with npm",
     commands: &[&["node"]],
-    probe: &["--eval", "process.exit(parseInt(process.versions.node) < 20 ? 1 : 0)"],
+    probe: &["--eval", "process.exit(parseInt(process.versions.node) < 26 ? 1 : 0)"],
     install: if cfg!(target_os = "macos") {
         "brew install node"
     } else {
         // A distribution's own is often too old.
-        "curl -fsSL https://raw.githubusercontent.com/tj/n/master/bin/n | sudo bash -s install lts"
+        "curl -fsSL https://raw.githubusercontent.com/tj/n/master/bin/n | sudo bash -s install 26"
     },
 };
 

@@ -176,7 +176,7 @@ impl Courier {
     }
 
     fn shelf_for(&self, chosen: Option<&str>, usual: &str) -> Result<Shelf, ShareError> {
-        let name = chosen.map_or(usual, |name| name.strip_suffix(".wasm").unwrap_or(name));
+        let name = chosen.map_or(usual, |name| name.trim_suffix(".wasm"));
         let checked = name::check(name).and_then(|()| name::check_unlike_others(name, &self.config));
         checked.map_err(|error| ShareError::Usage(format!("{error}; choose another with --name")))?;
         Shelf::of(&self.config, name)

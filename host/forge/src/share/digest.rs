@@ -6,7 +6,7 @@ use super::ShareError;
 
 /// Reads one with or without the `sha256:` that registries put before it.
 pub(super) fn parse(text: &str) -> Option<String> {
-    Config::parse_digest(text.strip_prefix("sha256:").unwrap_or(text))
+    Config::parse_digest(text.trim_prefix("sha256:"))
 }
 
 pub(super) fn verify(bytes: &[u8], expected: &str) -> Result<(), ShareError> {

@@ -18,7 +18,7 @@ pub struct Removal {
 impl Removal {
     /// Looks, and changes nothing.
     pub fn of(config: &Config, name: &str) -> Result<Self, ShareError> {
-        Ok(Self { config: config.clone(), shelf: Shelf::of(config, name.strip_suffix(".wasm").unwrap_or(name))? })
+        Ok(Self { config: config.clone(), shelf: Shelf::of(config, name.trim_suffix(".wasm"))? })
     }
 
     /// Whether it has a file or a table.

@@ -39,7 +39,7 @@ impl Source {
             Self::Url(url) => url.path().rsplit('/').next().unwrap_or_default().into(),
             Self::Registry(reference) => reference.repository().rsplit('/').next().unwrap_or_default().into(),
         };
-        last.strip_suffix(".wasm").unwrap_or(&last).into()
+        last.trim_suffix(".wasm").into()
     }
 
     /// Whether the other could be a version of the same plugin, rather than a namesake.
@@ -84,7 +84,7 @@ fn is_path(text: &str) -> bool {
 
 /// Unlike Docker, this never takes a bare name for one on Docker Hub: a slip would fetch a stranger's code.
 pub(super) fn reference(text: &str) -> Result<Reference, ShareError> {
-    let text = text.strip_prefix("oci://").unwrap_or(text);
+    let text = text.trim_prefix("oci://");
     let wrong = |why: &dyn fmt::Display| {
         ShareError::Usage(format!("{why}. A reference is like registry.example.com/team/shop:1.0"))
     };

@@ -39,7 +39,7 @@ pub fn parse_lenient(text: &str) -> Result<Value, String> {
 }
 
 fn unfence(text: &str) -> &str {
-    let Some(inside) = text.strip_prefix("```").and_then(|rest| rest.strip_suffix("```")) else { return text };
+    let Some(inside) = text.strip_circumfix("```", "```") else { return text };
     match inside.split_at_checked(4) {
         Some((language, json)) if language.eq_ignore_ascii_case("json") => json,
         _ => inside,

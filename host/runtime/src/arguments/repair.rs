@@ -38,7 +38,7 @@ impl Mender<'_> {
     fn visit(&mut self, id: Id, value: &mut Value, path: &Path<'_>, mode: Mode) -> Result<(), String> {
         spend(1);
         let part = &self.schema.parts[id];
-        let evaluators = self.schema.evaluators(part, Some(&*value).filter(|_| mode == Mode::Valid));
+        let evaluators = self.schema.evaluators(part, (mode == Mode::Valid).then_some(&*value));
         match value {
             Value::String(_) if mode == Mode::Repair => return self.unquote(id, value, path),
             Value::Number(_) if value.is_f64() => make_integer(part, value, path)?,

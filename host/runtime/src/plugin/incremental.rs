@@ -33,7 +33,9 @@ impl Functions {
     /// Those of the components whose largest piece of code is the same as this one's.
     pub fn of(wasm: &[u8], shelf: &Shelf) -> Option<Self> {
         let code = |payload| match payload {
-            Payload::CodeSectionStart { range, .. } => wasm.get(range),
+            Payload::CodeSectionStart { unchecked_range: range, .. } => {
+                wasm.get(range.start as usize..range.end as usize)
+            }
             _ => None,
         };
         let largest = Parser::new(0).parse_all(wasm).map_while(Result::ok).filter_map(code).max_by_key(|it| it.len());

@@ -89,8 +89,8 @@ impl Code {
             Exports::Contract(contract) => contract,
             Exports::Functions(functions) => return Ok(functions.manifest(component, docs, imports)),
         };
-        let deadline = Instant::now() + call.limits().timeout;
-        let mut cell = Cell::new(sandbox, component.engine(), call, deadline);
+        let (mut cell, deadline) =
+            (Cell::new(sandbox, component.engine(), call), Instant::now() + call.limits().timeout);
         let described =
             Cell::run(sandbox, call, deadline, pin!(contract.describe(&self.linked, &mut cell.store))).await;
         let described = cell.settle(described).map_err(LoadError::Describe)?;
@@ -108,13 +108,13 @@ impl Code {
     ) -> Result<Reply, Stop> {
         let (mut cell, ready) = match self.standby.as_ref().and_then(Standby::take) {
             Some((cell, instance)) => (cell, Some(instance)),
-            None => (Cell::new(sandbox, self.linked.engine(), call, deadline), None),
+            None => (Cell::new(sandbox, self.linked.engine(), call), None),
         };
         let mut has_started = false;
         let ended = {
             let work = pin!(async {
                 let instance = match ready {
-                    Some(instance) => cell.occupy(sandbox, call, deadline).map(|()| instance)?,
+                    Some(instance) => cell.occupy(sandbox, call).map(|()| instance)?,
                     None => self.linked.instantiate_async(&mut cell.store).await?,
                 };
                 has_started = true;

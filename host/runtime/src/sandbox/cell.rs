@@ -83,8 +83,8 @@ impl CellState {
         }
     }
 
-    fn of_call(sandbox: &Sandbox, call: &Arc<Invocation>, deadline: Instant) -> Self {
-        Self::new(call, sandbox.memory.clone(), Pace::running(deadline))
+    fn of_call(sandbox: &Sandbox, call: &Arc<Invocation>) -> Self {
+        Self::new(call, sandbox.memory.clone(), Pace::running())
     }
 
     /// Counts memory that the host holds for the guest.
@@ -94,8 +94,8 @@ impl CellState {
 }
 
 impl Cell {
-    pub fn new(sandbox: &Sandbox, engine: &Engine, call: &Arc<Invocation>, deadline: Instant) -> Self {
-        let mut cell = Self::with(engine, CellState::of_call(sandbox, call, deadline));
+    pub fn new(sandbox: &Sandbox, engine: &Engine, call: &Arc<Invocation>) -> Self {
+        let mut cell = Self::with(engine, CellState::of_call(sandbox, call));
         cell.begin(0);
         cell
     }
@@ -120,8 +120,8 @@ impl Cell {
     }
 
     /// Gives a vacant cell to a call, which pays for the fuel and memory that its instance has taken.
-    pub fn occupy(&mut self, sandbox: &Sandbox, call: &Arc<Invocation>, deadline: Instant) -> wasmtime::Result<()> {
-        let vacant = std::mem::replace(self.store.data_mut(), CellState::of_call(sandbox, call, deadline));
+    pub fn occupy(&mut self, sandbox: &Sandbox, call: &Arc<Invocation>) -> wasmtime::Result<()> {
+        let vacant = std::mem::replace(self.store.data_mut(), CellState::of_call(sandbox, call));
         self.begin(self.fuel - self.store.get_fuel()?);
         self.store.data_mut().charge(vacant.memory.held())
     }

@@ -39,7 +39,7 @@ impl Meter {
     /// Adds to the count if that keeps it within the limit.
     pub fn spend(&self, amount: u64, limit: u64) -> bool {
         let within = |used: u64| used.checked_add(amount).filter(|total| *total <= limit);
-        self.0.fetch_update(Ordering::Relaxed, Ordering::Relaxed, within).is_ok()
+        self.0.try_update(Ordering::Relaxed, Ordering::Relaxed, within).is_ok()
     }
 
     pub fn used(&self) -> u64 {

@@ -10,24 +10,19 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
-use wasmtime::{CallHook, CallHookHandler, StoreContextMut};
+use wasmtime::{CallHook, CallHookHandler, StoreHookState};
 
 use super::{CellState, Invocation};
 
 const SLICE: Duration = Duration::from_millis(1);
-/// About 20 microseconds of usual code, and 20 milliseconds if every instruction misses the processor's caches.
-pub(super) const FUEL_RATION: u64 = 200_000;
-/// A ration spent on touching fresh pages can last this long, so from this close to its deadline a guest gets less.
-const LAST_STRETCH: Duration = Duration::from_millis(250);
-const SHORT_RATION: u64 = FUEL_RATION / 10;
+/// About 5 microseconds of usual code, and 20 milliseconds of a loop that touches a fresh page each time round.
+pub(super) const FUEL_RATION: u64 = 50_000;
 /// A page's first touch costs microseconds and almost no fuel, so a guest with more than this is sent to a worker.
 const CALLERS_MEMORY: usize = 32 << 20;
 
 pub(super) struct Pace {
     /// When this slice began. None while the cell waits for a call.
     slice: Option<Instant>,
-    /// None once the rations are short.
-    deadline: Option<Instant>,
     /// How many host calls the guest is inside.
     depth: u32,
     has_paused: bool,
@@ -42,11 +37,11 @@ enum ResultTurn {
 
 impl Pace {
     pub fn standing_by() -> Self {
-        Self { slice: None, deadline: None, depth: 0, has_paused: false, result: ResultTurn::Unneeded }
+        Self { slice: None, depth: 0, has_paused: false, result: ResultTurn::Unneeded }
     }
 
-    pub fn running(deadline: Instant) -> Self {
-        Self { slice: Some(Instant::now()), deadline: Some(deadline), ..Self::standing_by() }
+    pub fn running() -> Self {
+        Self { slice: Some(Instant::now()), ..Self::standing_by() }
     }
 
     async fn pause(&mut self, call: &Invocation) {
@@ -74,11 +69,7 @@ pub(super) struct Pacer;
 
 #[async_trait::async_trait]
 impl CallHookHandler<CellState> for Pacer {
-    async fn handle_call_event(
-        &self,
-        mut cell: StoreContextMut<'_, CellState>,
-        hook: CallHook,
-    ) -> wasmtime::Result<()> {
+    async fn handle_call_event(&self, mut cell: StoreHookState<'_, CellState>, hook: CallHook) -> wasmtime::Result<()> {
         let CellState { pace, invocation, memory, .. } = cell.data_mut();
         let Some(began) = pace.slice else {
             wasmtime::ensure!(!matches!(hook, CallHook::CallingHost), "it uses the host while it is instantiated");
@@ -98,16 +89,10 @@ impl CallHookHandler<CellState> for Pacer {
         }
         if hook.exiting_host() {
             let is_too_large = !pace.has_paused && memory.held() > CALLERS_MEMORY;
-            // Only a guest that is starting or has waited has written back its fuel. Inside `memory.grow` it has not.
-            let is_fuel_exact = !invocation.has_run.load(Ordering::Relaxed);
             if is_too_large || began.elapsed() > SLICE {
                 pace.pause(invocation).await;
             }
             invocation.has_run.store(true, Ordering::Relaxed);
-            let is_near = |deadline: &mut Instant| pace.slice.is_some_and(|began| *deadline - began < LAST_STRETCH);
-            if is_fuel_exact && pace.deadline.take_if(is_near).is_some() {
-                cell.fuel_async_yield_interval(Some(SHORT_RATION))?;
-            }
         }
         Ok(())
     }

@@ -1,7 +1,6 @@
 //! A run as a task of its own, and its events as the response. The run outlives a client that leaves: stopping it
 //! in the middle of a call would leave the call's effect unknown.
 
-use std::convert::Infallible;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
@@ -76,9 +75,7 @@ impl Runs {
 
         let events = events.map(|event| {
             let data = serde_json::json!(event);
-            Ok::<_, Infallible>(
-                sse::Event::default().event(data["type"].as_str().unwrap_or_default()).data(data.to_string()),
-            )
+            Ok::<_, !>(sse::Event::default().event(data["type"].as_str().unwrap_or_default()).data(data.to_string()))
         });
         Ok(Sse::new(events).keep_alive(KeepAlive::default()).into_response())
     }

@@ -1,6 +1,5 @@
 //! The transport that rmcp runs on: a message a line.
 
-use std::convert::Infallible;
 use std::sync::Arc;
 use std::{future, io};
 
@@ -90,9 +89,9 @@ impl Lines {
 }
 
 impl Transport<RoleServer> for Lines {
-    type Error = Infallible;
+    type Error = !;
 
-    fn send(&mut self, message: ServerJsonRpcMessage) -> impl Future<Output = Result<(), Infallible>> + Send + 'static {
+    fn send(&mut self, message: ServerJsonRpcMessage) -> impl Future<Output = Result<(), !>> + Send + 'static {
         self.has_asked |= matches!(message, ServerJsonRpcMessage::Request(_));
         self.outbox.push(&message);
         future::ready(Ok(()))
@@ -124,7 +123,7 @@ impl Transport<RoleServer> for Lines {
         None
     }
 
-    async fn close(&mut self) -> Result<(), Infallible> {
+    async fn close(&mut self) -> Result<(), !> {
         Ok(())
     }
 }

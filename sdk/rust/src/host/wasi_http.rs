@@ -61,7 +61,7 @@ fn transfer(request: &Request, outgoing: OutgoingRequest, deadline: &Deadline) -
 
     let mut response = Response::new(request, incoming.status(), read_body(&incoming, deadline)?);
     let headers = incoming.headers().entries().into_iter();
-    response.headers = headers.map(|(name, value)| (name, String::from_utf8_lossy(&value).into_owned())).collect();
+    response.headers = headers.map(|(name, value)| (name, String::from_utf8_lossy_owned(value))).collect();
     Ok(response)
 }
 

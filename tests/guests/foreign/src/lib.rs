@@ -28,7 +28,7 @@ impl Guest for Foreign {
     }
 
     fn check(pass: bool) -> Result<(), ()> {
-        pass.then_some(()).ok_or(())
+        pass.ok_or(())
     }
 
     fn setting(key: String) -> Option<String> {

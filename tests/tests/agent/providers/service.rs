@@ -150,7 +150,7 @@ async fn respond(provider: Provider, request: &Request, number: usize, answer: O
             return ([("content-type", "application/x-ndjson")], lines).into_response();
         }
         Some(Answer::Endless(piece)) => {
-            let pieces = futures::stream::repeat(Ok::<_, std::convert::Infallible>(Bytes::from(piece)));
+            let pieces = futures::stream::repeat(Ok::<_, !>(Bytes::from(piece)));
             return ([("content-type", "text/event-stream")], Body::from_stream(pieces)).into_response();
         }
         Some(Answer::Turn(turn)) => {

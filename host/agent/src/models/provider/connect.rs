@@ -112,7 +112,7 @@ impl Provider {
 
 /// Whether a model of OpenAI's may reason. One that cannot refuses to `include` its encrypted reasoning.
 fn reasons(model: &str) -> bool {
-    let model = model.strip_prefix("ft:").unwrap_or(model);
+    let model = model.trim_prefix("ft:");
     !["gpt-3", "gpt-4", "chatgpt-", "gpt-5-chat"].iter().any(|family| model.starts_with(family))
 }
 

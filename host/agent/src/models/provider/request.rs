@@ -1,6 +1,7 @@
 //! Our conversation, as the provider library takes it.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use rig_core::completion::{CompletionRequest, ToolDefinition};
 use rig_core::message::{
@@ -20,17 +21,17 @@ pub(super) fn write(request: Request<'_>, model: &ProviderModel) -> CompletionRe
     let mut instructions: Vec<_> = request.history.instructions().map(Message::text).collect();
     let mut out = CompletionRequest::new("");
     if !options.text_tools {
-        out.tools = request.tools.iter().filter_map(definition).collect();
+        out.tools = request.tools.iter().filter_map(definition).map(Arc::new).collect();
     } else if !request.tools.is_empty() {
         instructions.push(text_tools::instructions(request.tools).into());
     }
 
-    out.chat_history = vec![rig::Message::system(instructions.join("\n\n"))];
+    let mut messages = vec![rig::Message::system(instructions.join("\n\n"))];
     let mut ids = HashSet::new();
     let mut unanswered = Vec::new().into_iter();
     for message in request.history.window() {
         let pictures = images.remove(&*message.id).into_iter().flatten();
-        out.chat_history.extend(match &message.body {
+        messages.extend(match &message.body {
             Body::System(text) | Body::User(text) => Some(rig::Message::user(text)),
             Body::Assistant(reply) if options.text_tools => {
                 Some(rig::Message::assistant(text_tools::write_reply(reply)))
@@ -58,6 +59,7 @@ pub(super) fn write(request: Request<'_>, model: &ProviderModel) -> CompletionRe
             }),
         });
     }
+    out.chat_history = messages.into_iter().map(Arc::new).collect();
 
     let mut params = options.params.clone();
     if model.provider == Provider::OpenAi {

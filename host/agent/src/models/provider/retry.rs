@@ -6,8 +6,6 @@ use std::time::Duration;
 use rig_core::{ProviderError, ProviderResponseError, http_client};
 use serde_json::Value;
 
-use super::transport::TooLong;
-
 const FIRST_WAIT: Duration = Duration::from_millis(500);
 /// A run that would have to wait longer stops instead, and can be resumed.
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
@@ -63,9 +61,7 @@ impl From<ProviderError> for Fault {
         let message = match (&error, error.provider_response()) {
             (_, Some(response)) => return Self::answered(response),
             (ProviderError::Http(error), None) => match &**error {
-                http_client::Error::Instance(cause) if cause.is::<TooLong>() => {
-                    return Self::permanent(cause.to_string());
-                }
+                http_client::Error::Permanent(cause) => cause.to_string(),
                 error => causes(error),
             },
             (error, None) => error.to_string(),

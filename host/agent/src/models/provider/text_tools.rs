@@ -80,7 +80,7 @@ fn read_call(block: &str) -> (ToolCall, &str) {
             let after = block[values.byte_offset()..].trim_start();
             if after.is_empty() || after.starts_with(CLOSE) || after.starts_with(OPEN) {
                 let call = ToolCall::new(name, arguments.map_or("{}", RawValue::get));
-                return (call, after.strip_prefix(CLOSE).unwrap_or(after));
+                return (call, after.trim_prefix(CLOSE));
             }
             "there is more after the object".to_owned()
         }

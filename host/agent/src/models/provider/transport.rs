@@ -31,11 +31,11 @@ impl Transport {
 }
 
 impl HttpClientExt for Transport {
-    async fn send_streaming<T: Into<Bytes> + Send>(&self, request: Request<T>) -> Result<StreamingResponse> {
+    async fn send_streaming(&self, request: Request<Bytes>) -> Result<StreamingResponse> {
         let (head, body) = request.into_parts();
-        let request = Request::from_parts(head, self.body(body.into()).map_err(Error::instance)?);
-        let request = request.try_into().map_err(Error::instance)?;
-        let response = self.client.execute(request).await.map_err(Error::instance)?;
+        let request = Request::from_parts(head, self.body(body).map_err(Error::permanent)?);
+        let request = request.try_into().map_err(Error::permanent)?;
+        let response = self.client.execute(request).await.map_err(Error::transient)?;
         let (status, headers) = (response.status(), response.headers().clone());
         let lines = Lines { response, unfinished: BytesMut::new(), received: 0 };
         let mut response = Response::new(Box::pin(futures::stream::try_unfold(lines, Lines::next)) as BoxedStream);
@@ -43,24 +43,20 @@ impl HttpClientExt for Transport {
         Ok(response)
     }
 
-    fn send<T, U>(&self, _: Request<T>) -> impl Future<Output = Result<Response<LazyBody<U>>>> + Send + 'static
-    where
-        T: Into<Bytes> + Send,
-        U: From<Bytes> + Send + 'static,
-    {
+    fn send(&self, _: Request<Bytes>) -> impl Future<Output = Result<Response<LazyBody>>> + Send + 'static {
         ready(Err(only_streams()))
     }
 
-    fn send_multipart<U: From<Bytes> + Send + 'static>(
+    fn send_multipart(
         &self,
         _: Request<MultipartForm>,
-    ) -> impl Future<Output = Result<Response<LazyBody<U>>>> + Send + 'static {
+    ) -> impl Future<Output = Result<Response<LazyBody>>> + Send + 'static {
         ready(Err(only_streams()))
     }
 }
 
 fn only_streams() -> Error {
-    Error::Instance("every reply is streamed".into())
+    Error::permanent("every reply is streamed")
 }
 
 /// A body in whole lines. The library would search an unfinished one anew with each piece.
@@ -72,11 +68,11 @@ struct Lines {
 
 impl Lines {
     async fn next(mut self) -> Result<Option<(Bytes, Self)>> {
-        while let Some(piece) = self.response.chunk().await.map_err(Error::instance)? {
+        while let Some(piece) = self.response.chunk().await.map_err(Error::transient)? {
             self.received += piece.len();
             self.unfinished.extend_from_slice(&piece);
             if self.unfinished.len() > REPLY_LIMIT || self.received > STREAM_LIMIT {
-                return Err(Error::instance(TooLong));
+                return Err(Error::permanent(TooLong));
             }
             if let Some(after) = piece.iter().rev().position(|byte| matches!(byte, b'\n' | b'\r')) {
                 return Ok(Some((self.unfinished.split_to(self.unfinished.len() - after).freeze(), self)));

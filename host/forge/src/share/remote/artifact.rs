@@ -1,7 +1,5 @@
 //! A component as an OCI artifact, in the CNCF's Wasm layout.
 
-use std::convert::Infallible;
-
 use bytes::Bytes;
 use futures::StreamExt;
 use oci_client::Reference;
@@ -142,7 +140,7 @@ async fn upload(repository: &mut Repository, blob: Bytes, report: &Report) -> Re
         let pieces = futures::stream::iter((0..size).step_by(PIECE)).map(move |start| {
             let end = size.min(start + PIECE);
             report(Progress::Moved { done: Size(end as u64), total: Some(Size(size as u64)) });
-            Ok::<_, Infallible>(blob.slice(start..end))
+            Ok::<_, !>(blob.slice(start..end))
         });
         let request = request.header(CONTENT_TYPE, "application/octet-stream").header(CONTENT_LENGTH, size);
         request.body(Body::wrap_stream(pieces))

@@ -34,7 +34,7 @@ const READING: u32 = FILE_GENERIC_READ | FILE_GENERIC_EXECUTE | GENERIC_READ | G
 const SHARED: u32 = FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE;
 
 pub(in crate::platform) fn create_private_dir(path: &Path) -> io::Result<()> {
-    if path.as_os_str().is_empty() || path.is_dir() {
+    if path.is_empty() || path.is_dir() {
         return Ok(());
     }
     path.parent().map_or(Ok(()), create_private_dir)?;

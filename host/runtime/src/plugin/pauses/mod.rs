@@ -1,6 +1,6 @@
 //! Rewrites a component so that its guest can be paused where Wasmtime alone could not pause it.
 //!
-//! Wasmtime checks fuel at a function's entry, at each loop, and before an instruction that writes many bytes.
+//! Wasmtime checks fuel at a function's entry, at each loop, and after an instruction that writes many bytes.
 
 mod bulk;
 mod exits;
@@ -96,12 +96,12 @@ fn module(reader: BinaryReader<'_>, out: &mut Vec<u8>) -> wasmtime::Result<()> {
 }
 
 fn function<'a>(body: FunctionBody<'a>, steppers: &mut Steppers<'a>, out: &mut Vec<u8>) -> wasmtime::Result<()> {
-    let (bytes, start) = (body.as_bytes(), body.range().start);
+    let (bytes, place) = (body.as_bytes(), |offset: u64| (offset - body.range().start) as usize);
     let (mut operators, mut exits, mut previous) = (body.get_operators_reader()?, Exits::of(&body), None);
-    out.extend_from_slice(&bytes[..operators.original_position() - start]);
+    out.extend_from_slice(&bytes[..place(operators.original_position())]);
     while !operators.eof() {
         let (operator, offset) = operators.read_with_offset()?;
-        let instruction = &bytes[offset - start..operators.original_position() - start];
+        let instruction = &bytes[place(offset)..place(operators.original_position())];
         exits.check_before(&operator, out);
         match bulk::may_be_long(&operator, previous.as_ref()) {
             Some(kind) => steppers.call(kind, instruction, out),

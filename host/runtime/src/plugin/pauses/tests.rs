@@ -40,7 +40,7 @@ fn both_modules() -> [Module; 2] {
 fn run(module: &Module, instruction: &str, operands: (u32, u32, u32), before: &[u8]) -> Result<[u128; 2], Trap> {
     let mut store = Store::new(module.engine(), ());
     store.set_fuel(u64::MAX).unwrap();
-    let theirs = Memory::new(&mut store, MemoryType::new(64, None)).unwrap();
+    let theirs = Memory::new(&mut store, MemoryType::new(64, None).unwrap()).unwrap();
     let imports = [theirs.into(), Func::wrap(&mut store, || ()).into(), theirs.into()];
     let instance = Instance::new(&mut store, module, &imports).unwrap();
     let ours = instance.get_memory(&mut store, "ours").unwrap();
