@@ -53,7 +53,7 @@ class Printed(io.TextIOBase):
 
 @tool
 def python(code: Annotated[str, "A program. Use print(), or end with an expression to see its value."]) -> str:
-    """Runs Python 3.14 in a sandbox and returns what it printed. Nothing is kept between calls.
+    """Runs Python 3.15 in a sandbox and returns what it printed. Nothing is kept between calls.
 
     The standard library is there, without threads, processes, sockets, ssl, bz2, lzma or ctypes. Other packages, such
     as numpy, are not. It sees only the files that the operator granted.

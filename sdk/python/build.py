@@ -14,7 +14,7 @@ from pathlib import Path
 SDK = Path(__file__).parent
 ENTRY = "tools"
 # The interpreter that componentize-py holds.
-PYTHON_VERSION = "3.14"
+PYTHON_VERSION = "3.15"
 IGNORED = shutil.ignore_patterns(".*", "__pycache__")
 
 
@@ -63,7 +63,7 @@ def imported_names(file: Path) -> Iterator[str]:
 
 def _statements(line: bytes) -> list[ast.stmt]:
     try:
-        return ast.parse(line.strip().replace(b"import (", b"import _ #")).body
+        return ast.parse(line.strip().removeprefix(b"lazy ").replace(b"import (", b"import _ #")).body
     except SyntaxError:
         return []
 
@@ -89,6 +89,8 @@ def stage(project: Path, into: Path) -> None:
 
 def explain(report: str) -> str:
     """The interpreter's traceback, without the frames and the causes that only tell how it was run."""
+    # It warns of this in every build, and then finds the library all the same.
+    report = re.sub(r"^WARN: Could not find the standard library.*\n", "", report)
     traceback = re.sub(
         r'^  File "(/0/toolcell_sdk/|/python/importlib/|<frozen ).*\n(    .*\n)*', "", report, flags=re.MULTILINE
     )
@@ -117,7 +119,9 @@ def component(work: Path) -> None:
     record.unlink(missing_ok=True)
     # Without this, it would add the packages of whichever Python runs it.
     os.environ["VIRTUAL_ENV"] = str(work / "dependencies")
-    sys.argv[1:] = ["--quiet", "--wit-path", str(SDK.parent / "wit"), "--world", "guest", "componentize"]
+    sys.argv[1:] = ["--quiet", "--wit-path", str(SDK.parent / "wit"), "--world", "guest"]
+    # Its usual name, `wit`, could be one of the project's.
+    sys.argv += ["--bindings-module", "wit_world", "componentize"]
     sys.argv += ["toolcell_sdk._guest.main", "--python-path", str(work / "stage"), "-o", str(out)]
     try:
         componentize_py.script()

@@ -1,8 +1,9 @@
 """The word count as Wassette runs it."""
 
-import wit_world
+import wit
 
 
-class WitWorld(wit_world.WitWorld):
-    def word_count(self, text: str) -> wit_world.Count:
-        return wit_world.Count(len(text.split()))
+@wit.guest
+class Words:
+    def word_count(self, text: str) -> wit.Count:
+        return wit.Count(len(text.split()))

@@ -200,7 +200,7 @@ class Shapes:
                 if field.init or self._output
             ]
         # A dataclass with no docstring gets its signature for one.
-        text = vars(kind).get("__doc__") or ""
+        text = kind.__doc__ or ""
         summary, descriptions = _docstring.parse("" if text.startswith(f"{kind.__name__}(") else text)
         shape = self.members(members, descriptions, kind)
         return Shape({"description": summary, **shape.schema}, shape.decode) if summary else shape

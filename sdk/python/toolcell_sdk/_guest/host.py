@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from componentize_py_types import Err
-from wit_world.imports import context, invocation, state, store
+from wit_world.imports.toolcell.plugin_v0_1 import context, invocation, state, store
 
 from .._errors import Failed, Transient
 from ..http import Request, Response

@@ -9,8 +9,10 @@ import importlib.util
 import io
 import os
 import sys
+import traceback
 import zipfile
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
 from importlib.resources.abc import TraversableResources
@@ -23,6 +25,9 @@ from . import randomness
 _ROOTS = _STANDARD, _PROJECT, _ = "/python", "/0", "/1"
 # Large, and of no use without a terminal, a screen or processes.
 _LEFT_OUT = {"_pyrepl", "curses", "ensurepip", "idlelib", "pydoc_data", "tkinter", "turtle.py", "turtledemo", "venv"}
+
+# What these import lazily is of no use in a plugin.
+_STAY_LAZY = {"site", "concurrent.futures"}
 
 
 def _pack() -> zipfile.ZipFile:
@@ -108,7 +113,21 @@ def install() -> None:
         _mend(name)
 
 
+def finish_lazy_imports() -> None:
+    """Each would otherwise be compiled in every call that needs it, such as one that prints a traceback."""
+    done = set(_STAY_LAZY)
+    while waiting := sorted(sys.modules.keys() - done):
+        done.update(waiting)
+        for module in map(sys.modules.get, waiting):
+            for name, value in list(getattr(module, "__dict__", {}).items()):
+                if type(value).__name__ == "lazy_import":
+                    with suppress(ImportError):
+                        getattr(module, name)
+
+
 def seal() -> None:
     """Forgets the places that only the build could see, so that no granted directory is taken for one."""
     sys.path.clear()
     sys.path_importer_cache.clear()
+    # With no path, this search for a hint raises while a missing module's error is printed.
+    vars(traceback)["_find_incompatible_extension_module"] = lambda name: None

@@ -6,9 +6,8 @@ import inspect
 import sys
 import traceback
 
-import wit_world.exports
 from componentize_py_types import Err, Ok
-from wit_world.exports import tools as wit
+from wit_world.exports.toolcell.plugin_v0_1 import tools as wit
 
 from .. import _host, _tool
 from .._errors import InvalidArguments, ToolError, Transient
@@ -21,7 +20,8 @@ _EFFECTS = {"read-only": wit.Effect.READ_ONLY, "idempotent": wit.Effect.IDEMPOTE
 _HOST = WasiHost()
 
 
-class Tools(wit_world.exports.Tools):  # type: ignore[misc]
+@wit.guest
+class Tools:
     def describe(self) -> wit.Manifest:
         return _MANIFEST
 
@@ -63,6 +63,7 @@ def _load() -> wit.Manifest:
     library.install()
     with randomness.watch():
         importlib.import_module("tools")
+        library.finish_lazy_imports()
     manifest = wit.Manifest([_describe(tool) for tool in _tool.TOOLS.values()], dumps(_tool.NEEDS))
     # `traceback` and `datetime` import these when they are first used, which would be in every call.
     for name in ("ast", "tokenize", "unicodedata", "_suggestions", "_strptime"):

@@ -4,7 +4,9 @@ from contextlib import ExitStack, suppress
 from typing import Any
 
 from componentize_py_types import Err
-from wit_world.imports import monotonic_clock, outgoing_handler, poll, streams, types
+from wit_world.imports.wasi.clocks_v0_2 import monotonic_clock
+from wit_world.imports.wasi.http_v0_2 import outgoing_handler, types
+from wit_world.imports.wasi.io_v0_2 import poll, streams
 
 from .._errors import Failed, ToolError, Transient
 from ..http import Request, Response
